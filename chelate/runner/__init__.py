@@ -1,0 +1,1 @@
+"""Runs skills: in warm child processes, under the breaker, through the cache."""

@@ -1,0 +1,21 @@
+"""The public API for skills. With `chelate.readers`, it is all that a skill imports."""
+
+from chelate.errors import CorruptInput, InputError, Unverifiable
+from chelate.gates.finding import Finding, Place
+from chelate.gates.gate import GateResult
+from chelate.readers.source import Input
+from chelate.skill.job import Job, SkillOptions
+from chelate.skill.result import Result
+
+__all__ = [
+    "CorruptInput",
+    "Finding",
+    "GateResult",
+    "Input",
+    "InputError",
+    "Job",
+    "Place",
+    "Result",
+    "SkillOptions",
+    "Unverifiable",
+]

@@ -1,0 +1,1 @@
+"""The built-in skills. They are found and run exactly as a user's own skills are."""

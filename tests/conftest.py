@@ -1,0 +1,45 @@
+import os
+from itertools import count
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from chelate.testing import try_skill
+
+os.environ["CHELATE_OFFLINE"] = "1"
+settings.register_profile("quick", derandomize=True, deadline=None, max_examples=50, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def corpus():
+    """Real research files, whose licences keep them out of this repository."""
+    folder = os.environ.get("CHELATE_CORPUS")
+    if not folder:
+        pytest.skip("CHELATE_CORPUS does not name a folder of real research files")
+    return Path(folder).resolve()
+
+
+@pytest.fixture
+def write(tmp_path):
+    """Writes text or bytes to a path in the test's project folder, and returns the file."""
+
+    def write(name, content):
+        file = tmp_path / "project" / name
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(content.encode() if isinstance(content, str) else content)
+        return file
+
+    return write
+
+
+@pytest.fixture
+def trial(tmp_path):
+    """Runs a skill in this process: `trial("data-profiler", file, sheet="B")`."""
+    numbers = count()
+
+    def trial(skill, *inputs, root=None, **options):
+        return try_skill(skill, inputs, tmp_path / f"output-{next(numbers)}", options, root=root)
+
+    return trial
