@@ -1,0 +1,1 @@
+"""Kernels, shells and the agents' sessions that hold them. Nothing here knows of Prefect."""

@@ -1,0 +1,108 @@
+"""Turns a kernel's messages into a cell's nbformat outputs."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+from chelate.sessions.transcript import Transcript, clip, encodable, settle
+
+Output = dict[str, Any]
+Displays = dict[str, list[Output]]
+
+STREAM_IN_NOTEBOOK = 500_000
+STREAM_IN_REPLY = 6_000
+_STREAM_AFTER_LIMIT = 2_000
+
+
+class Outputs:
+    """One execution's outputs. With `spill`, long streams go to `<spill>.stdout.txt` and so on."""
+
+    def __init__(self, displays: Displays, spill: Path | None = None) -> None:
+        self._displays = displays
+        self._limit = STREAM_IN_NOTEBOOK if spill else sys.maxsize
+        self._items: list[Output | tuple[str, Transcript]] = []
+        self._kept = {"stdout": 0, "stderr": 0}
+        self._clear_on_next = False
+        self.streams = {
+            name: Transcript(
+                8 * STREAM_IN_REPLY, spill and Path(f"{spill}.{name}.txt"), STREAM_IN_REPLY
+            )
+            for name in self._kept
+        }
+
+    def take(self, kind: str, content: dict[str, Any]) -> bool:
+        """Apply a message, and say whether it changed any output."""
+        if kind == "clear_output":
+            self._clear_on_next = True
+            if not content.get("wait"):
+                self._clear_if_due()
+        elif kind == "stream":
+            self._clear_if_due()
+            self._write(content["name"], encodable(content["text"]))
+        elif kind == "error":
+            self._clear_if_due()
+            self._items.append(error_output(content))
+        elif kind in ("display_data", "execute_result", "update_display_data"):
+            self._display(kind, content)
+        else:
+            return False
+        return True
+
+    def as_list(self) -> list[Output]:
+        """A later cell that updates a display changes its dictionary here, in place."""
+        return [
+            {"output_type": "stream", "name": item[0], "text": settle(item[1].text)}
+            if isinstance(item, tuple)
+            else item
+            for item in list(self._items)
+        ]
+
+    def flush(self) -> None:
+        for stream in self.streams.values():
+            stream.flush()
+
+    def _clear_if_due(self) -> None:
+        if self._clear_on_next:
+            self._items = []
+            self._kept = dict.fromkeys(self._kept, 0)
+            self._clear_on_next = False
+
+    def _write(self, name: str, text: str) -> None:
+        self.streams[name].write(text)
+        room = self._limit - self._kept[name]
+        self._kept[name] += len(text)
+        # Past the limit, text joins the stream's last block, or two streams that take turns
+        # would grow without bound.
+        for item in reversed(self._items[-1:] if room > 0 else self._items):
+            if isinstance(item, tuple) and item[0] == name:
+                item[1].write(text)
+                return
+        block = Transcript(max(room, _STREAM_AFTER_LIMIT), None)
+        block.write(text)
+        self._items.append((name, block))
+
+    def _display(self, kind: str, content: dict[str, Any]) -> None:
+        shown = {"data": content.get("data") or {}, "metadata": content.get("metadata") or {}}
+        display_id = (content.get("transient") or {}).get("display_id")
+        for earlier in self._displays.get(display_id or "", []):
+            earlier.update(shown)
+        if kind == "update_display_data":
+            return
+        self._clear_if_due()
+        output: Output = {"output_type": kind, **shown}
+        if kind == "execute_result":
+            output["execution_count"] = content.get("execution_count")
+        self._items.append(output)
+        if display_id:
+            self._displays.setdefault(display_id, []).append(output)
+
+
+def error_output(content: dict[str, Any]) -> Output:
+    return {
+        "output_type": "error",
+        "ename": str(content.get("ename", "Error")),
+        "evalue": clip(encodable(str(content.get("evalue", ""))), STREAM_IN_NOTEBOOK),
+        "traceback": [
+            clip(encodable(line), STREAM_IN_NOTEBOOK) for line in content.get("traceback") or []
+        ],
+    }
