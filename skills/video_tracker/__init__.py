@@ -1,0 +1,1 @@
+"""Follows one object through a video, and measures its motion."""

@@ -1,0 +1,152 @@
+"""What a track says: its gaps, velocity, period and acceleration."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+
+from chelate.skill.oscillation import Floats, Oscillation, fit_oscillation
+
+Points = NDArray[np.complex128]
+
+_MAX_BRIDGED = 4
+"""A stand or a finger hides the object for this many frames, too few to lose count of cycles."""
+_MIN_AMPLITUDE = 0.5
+_MIN_ARC = 6
+
+
+@dataclass(frozen=True)
+class Track:
+    """The frames in which the object was found, and its centres, x + iy, in the video's pixels."""
+
+    frames: NDArray[np.int64]
+    times: Floats
+    points: Points
+
+    def __len__(self) -> int:
+        return len(self.frames)
+
+    def __getitem__(self, part: slice) -> "Track":
+        return Track(self.frames[part], self.times[part], self.points[part])
+
+    @cached_property
+    def travelled(self) -> Floats:
+        """The distance gone by each frame. Jitter of under half a pixel does not add up."""
+        steps = np.abs(np.diff(self.points, prepend=self.points[0]))
+        return np.cumsum(np.where(steps > 0.5, steps, 0.01 * steps))
+
+    @property
+    def extent(self) -> float:
+        return float(np.hypot(np.ptp(self.points.real), np.ptp(self.points.imag)))
+
+    def split(self, breaks: NDArray[np.bool_]) -> list["Track"]:
+        """`breaks` says for each pair of neighbours whether to part them."""
+        cuts = [0, *(np.flatnonzero(breaks) + 1), len(self)]
+        return [self[start:stop] for start, stop in pairwise(cuts)]
+
+    def main_stretch(self, size: tuple[int, int], side: float) -> "Track":
+        """The part with the most travel in which the object never left the view."""
+        x, y = self.points.real, self.points.imag
+        room = np.minimum.reduce([x, y, size[0] - x, size[1] - y])
+        steps = np.abs(np.diff(self.points, prepend=self.points[0]))
+        at_edge = (room < side + steps)[:-1]
+        missing = np.diff(self.frames) - 1
+        parts = self.split(missing > np.where(at_edge, 0, _MAX_BRIDGED))
+        return max(parts, key=lambda part: part.travelled[-1])
+
+    def derivatives(self) -> tuple[Points, Points]:
+        """Velocity and acceleration from each frame's two neighbours; NaN beside a gap."""
+        steps = np.where(np.diff(self.frames) == 1, np.diff(self.times), np.nan)
+        slopes = np.diff(self.points) * (1 / steps)
+        velocity, acceleration = np.full((2, len(self)), complex(np.nan, np.nan))
+        acceleration[1:-1] = np.diff(slopes) * (2 / (steps[:-1] + steps[1:]))
+        velocity[1:-1] = slopes[:-1] + acceleration[1:-1] * steps[:-1] / 2
+        return velocity, acceleration
+
+
+@dataclass(frozen=True)
+class Swing:
+    track: Track
+    along: Floats
+    """The position along the direction of the swing."""
+    fit: Oscillation
+
+
+@dataclass(frozen=True)
+class Arc:
+    """A stretch of constant acceleration."""
+
+    track: Track
+    acceleration: complex
+    error: float
+    fitted: Points
+
+
+def find_swing(track: Track) -> Swing | None:
+    track = _in_motion(track)
+    if len(track) < _MIN_ARC:
+        return None
+    wobble = track.points - _polynomial(track, track, 1)[0]
+    # Squaring a complex number doubles its angle, so that opposite directions add up.
+    direction = np.exp(0.5j * np.angle(np.sum(wobble**2)))
+    along = ((track.points - track.points.mean()) / direction).real
+    fit = fit_oscillation(track.times, along)
+    if fit is None or np.std((wobble / direction).real) < _MIN_AMPLITUDE:
+        return None
+    return Swing(track, along, fit)
+
+
+def find_arc(track: Track) -> Arc | None:
+    """The longest flight, without the hold before it or the bounce after it."""
+    if len(track) < _MIN_ARC:
+        return None
+    tolerance = max(1.5, 0.005 * track.extent)
+    seeds = np.searchsorted(track.travelled, np.linspace(0, track.travelled[-1], 16))
+    starts = np.unique(np.clip(seeds - _MIN_ARC // 2, 0, len(track) - _MIN_ARC))
+    flights = (_grow(track, int(start), tolerance) for start in starts)
+    flight = max(filter(None, flights), key=lambda part: part.travelled[-1], default=None)
+    # Any smooth path is a parabola over a short enough stretch.
+    if flight is None or flight.extent < track.extent / 3 or _goes_round(track, flight):
+        return None
+    fitted, curvature, gain = _polynomial(flight, flight, 2)
+    spread = np.sqrt(np.sum(np.abs(flight.points - fitted) ** 2) / (len(flight) - 3))
+    return Arc(flight, 2 * curvature, 2 * gain * float(spread), fitted)
+
+
+def _goes_round(track: Track, flight: Track) -> bool:
+    return bool(flight.travelled[-1] < track.travelled[-1] / 5)
+
+
+def _in_motion(track: Track) -> Track:
+    """Without the wait before the release and after the stop."""
+    ends = (track.points[0], track.points[-1])
+    left, arriving = (np.abs(track.points - end) > 0.03 * track.extent for end in ends)
+    return track[max(int(left.argmax()) - 1, 0) : len(track) - max(arriving[::-1].argmax() - 1, 0)]
+
+
+def _grow(track: Track, start: int, tolerance: float) -> Track | None:
+    """Widen a few frames to all their neighbours that lie on the same parabola."""
+    stop = start + _MIN_ARC
+    for _ in range(50):
+        off = np.abs(track.points - _polynomial(track[start:stop], track, 2)[0]) > tolerance
+        if off[start:stop].mean() > 0.1:
+            return None
+        before, after = np.flatnonzero(off[:start]), np.flatnonzero(off[stop:])
+        wider = (
+            int(before[-1]) + 1 if before.size else 0,
+            stop + int(after[0]) if after.size else len(track),
+        )
+        if wider == (start, stop):
+            break
+        start, stop = wider
+    return track[start:stop]
+
+
+def _polynomial(part: Track, track: Track, degree: int) -> tuple[Points, complex, float]:
+    """A fit to `part`: its points at `track`'s times, its top term, and that term's noise gain."""
+    middle = part.times.mean()
+    solver = np.linalg.pinv(np.vander(part.times - middle, degree + 1))
+    terms = solver @ part.points
+    return np.polyval(terms, track.times - middle), terms[0], float(np.linalg.norm(solver[0]))
