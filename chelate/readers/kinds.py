@@ -1,6 +1,17 @@
 """Which kinds of input a file is. The planner calls this, so it imports nothing heavy."""
 
+import io
+import re
 from pathlib import Path
+
+from chelate.readers.dialect import (
+    SPACES,
+    Row,
+    find_delimiter,
+    regular_rows,
+    share_of_numbers,
+    split,
+)
 
 _SUFFIXES = {
     "document": ".md .markdown .qmd .rmd .tex .ltx .docx .ipynb .txt",
@@ -25,6 +36,91 @@ _BY_SUFFIX = {
 }
 KINDS = frozenset({*_SUFFIXES, "lab-export"})
 
+_SETTINGS = re.compile(
+    r"\.env(\..*)?|([\w.-]*requirements[\w.-]*|constraints|runtime|apt|robots|cmake(lists|cache)"
+    r"|licen[cs]e([-_.].*)?|copying|notice|authors|sources|top_level|entry_points)\.txt"
+)
+_INSTRUMENT_TEXT = (".txt", ".dat", ".log")
+_DELIMITED = (".csv", ".tsv", ".tab")
+_HEAD_BYTES = 8192
+_PASCO = re.compile(r"(\) |^\"?)(Run|Ensayo|Serie|Durchlauf|Mesure|运行) ?(#|Nr\.? ?|n° ?)\d", re.M)
+_PHYPHOX = re.compile(
+    r"^\"?(Time|Zeit|t) \(s\)\"?[,;\t]\"?((Linear |Absolute )?Acceleration|Gyroscope"
+    r"|Magnetic [Ff]ield|Gravity|Illuminance|Pressure \(hPa|Latitude|Sound pressure level"
+    r"|[XYZ] \((m/s\^2|rad/s|.{1,2}T|hPa)\))",
+    re.M,
+)
+_SCALAR = r'(?:"(?:[^"\\]|\\.)*+"|[-+\w.]++)'
+_RECORD = re.compile(rf"\{{(?:\s*+{_SCALAR}\s*+:\s*+{_SCALAR}\s*+,?)++\s*+(?:\}}|\"?[^{{}}\[]*+$)")
+_LIST_OF_RECORDS = re.compile(r'\s*+(?:\{[^\[]*"(?:data|records|rows|results)"\s*+:\s*+)?\[\s*+')
+
 
 def kinds_of(file: Path) -> frozenset[str]:
-    return _BY_SUFFIX.get(file.suffix.lower(), frozenset())
+    """By its name, and by its first few kilobytes where the name leaves it open."""
+    if _SETTINGS.fullmatch(file.name.lower()):
+        return frozenset({"settings"})
+    suffix = file.suffix.lower()
+    kinds = _BY_SUFFIX.get(suffix, frozenset())
+    if "json" in kinds:
+        return kinds | {"table"} if _holds_records(_head(file)) else kinds
+    if suffix not in (*_INSTRUMENT_TEXT, *_DELIMITED):
+        return kinds
+    head = _head(file)
+    if suffix in _INSTRUMENT_TEXT and not _holds_rows(head, suffix):
+        return kinds
+    is_export = _PASCO.search(head, endpos=1000) or _PHYPHOX.search(head, endpos=1000)
+    return frozenset({"table", "lab-export"} if is_export else {"table"})
+
+
+def _head(file: Path) -> str:
+    """Only ASCII matters here, so the true encoding does not."""
+    try:
+        with file.open("rb") as stream:
+            data = stream.read(_HEAD_BYTES)
+    except OSError:  # The skill that reads it will say why.
+        return ""
+    wide = data.startswith((b"\xff\xfe", b"\xfe\xff"))
+    return data.decode("utf-16" if wide else "utf-8-sig", errors="replace")
+
+
+def _holds_records(head: str) -> bool:
+    """A list or lines of flat objects. Results and settings in JSON are not tables."""
+    opening = _LIST_OF_RECORDS.match(head)
+    start = opening.end() if opening else len(head) - len(head.lstrip())
+    first = _RECORD.match(head, start)
+    if first is None:
+        return False
+    return opening is not None or re.match(r"\s*\n\s*\{", head[first.end() :]) is not None
+
+
+def _holds_rows(head: str, suffix: str) -> bool:
+    """Whether it goes on as a table. A text that merely holds one is still a document."""
+    lines = list(io.StringIO(head, newline=None))
+    if len(lines) > 1 and not head.endswith("\n") and len(head) > _HEAD_BYTES // 4:
+        lines.pop()  # It may have been cut.
+    if "\0" in head or len(lines) < 3:
+        return False
+    delimiter = find_delimiter(lines)
+    rows = [row for row in split(lines, delimiter) if not row.is_comment]
+    regular = regular_rows(rows) or rows
+    if len(regular) < 2:
+        return False
+    among = [row for row in rows if row.number >= regular[len(regular) // 4].number]
+    outside = [row for row in rows if len(row.cells) != len(regular[0].cells)]
+    prose = sum(len(re.findall(r"[^\W\d]{2,} ", " ".join(row.cells))) >= 12 for row in outside)
+    prose += sum(len(re.findall("[一-鿿]", "".join(row.cells))) >= 30 for row in outside)
+    if prose or sum(row in outside for row in among) > max(len(among) // 10, len(among) > 2):
+        return False
+    numbers = share_of_numbers(regular[len(regular) // 2 :])
+    if suffix == ".log" or len(regular[0].cells) == 1:
+        return numbers > 0.6
+    if delimiter == SPACES:
+        return numbers >= 0.5
+    if delimiter == "\t":  # Unless it only indents paragraphs, or follows their numbers.
+        return min(row.filled for row in regular) > 1 and (numbers > 0.5 or _terse(regular))
+    return numbers > 0.1 and _terse(regular)
+
+
+def _terse(rows: list[Row]) -> bool:
+    cells = [cell for row in rows for cell in row.cells]
+    return sum(cell.count(" ") for cell in cells) < 2 * len(cells)

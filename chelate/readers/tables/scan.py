@@ -1,0 +1,173 @@
+"""A table of any size, read in batches."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+import polars as pl
+from polars.io.plugins import register_io_source
+
+from chelate.errors import Unverifiable
+from chelate.gates.finding import Place
+from chelate.readers.source import Input
+from chelate.readers.tables.cells import Block, Cells, Conventions, Remark, place
+from chelate.readers.tables.delimited import open_delimited
+from chelate.readers.tables.records import open_json, open_parquet
+from chelate.readers.tables.spellings import TWO_LETTERS, decimal_mark, spellings
+from chelate.readers.tables.typist import Typist
+from chelate.readers.tables.workbook import open_workbook
+
+T = TypeVar("T")
+
+
+_WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_MOST_REMARKS = 20
+_MOST_NOTES = 200
+_EARLY_BLOCKS = 4
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Consecutive rows of a table."""
+
+    path: str
+    frame: pl.DataFrame
+    """The values, each column with its type. A missing value is null."""
+    text: pl.DataFrame
+    """The same cells as the file has them."""
+    numbers: pl.Series
+    unit: str
+    offset: int
+    """How many rows of data come before these."""
+
+    def place(self, index: int, column: str | None = None) -> Place:
+        """Where the row at `index` is: its line and which row of data, or its row in a sheet."""
+        at = place(self.path, self.unit, self.numbers[index], column)
+        return at if at.row else replace(at, row=self.offset + index + 1)
+
+
+class Scan:
+    """One table of a file. `remarks`, `notes` and `counts` are complete once `map` returns."""
+
+    def __init__(self, path: str, cells: Cells, conventions: Conventions) -> None:
+        self.path = path
+        self.layout = dict(cells.layout)
+        self.remarks: list[Remark] = []
+        """The first few of each rule."""
+        self.counts: dict[str, int] = {}
+        """How many remarks of each rule there were in all."""
+        self.notes: dict[int, str] = {}
+        self._cells = cells
+        self._conventions = conventions
+        self._typist: Typist | None = None
+
+    def map(self, visit: Callable[[Batch], T]) -> list[T]:
+        """What `visit` makes of each batch; there is at least one.
+
+        Types come from the first rows. If a later row overturns one, the pass starts again,
+        so `visit` must keep no state.
+        """
+        while True:
+            results: list[T] = []
+            sound, revisions = True, 0
+            for number, batch in enumerate(self._batches()):
+                before, revisions = revisions, self._typist.revisions if self._typist else 0
+                sound = sound and (number == 0 or revisions == before)
+                if sound:
+                    results.append(visit(batch))
+                elif number < _EARLY_BLOCKS:  # Later on, it pays to learn the other types first.
+                    break
+            if sound:
+                return results
+
+    def lazy(self) -> pl.LazyFrame:
+        """The typed rows as a query, which reads the file again when it is collected."""
+        schema = self.map(lambda batch: batch.frame.schema)[0]
+
+        def frames(
+            columns: list[str] | None, keep: pl.Expr | None, rows: int | None, _: int | None
+        ) -> Iterator[pl.DataFrame]:
+            for batch in self._batches():
+                if rows is not None and batch.offset >= rows:
+                    return
+                frame = batch.frame if rows is None else batch.frame.head(rows - batch.offset)
+                frame = frame if keep is None else frame.filter(keep)
+                yield frame if columns is None else frame[columns]
+
+        return register_io_source(frames, schema=schema)
+
+    def _batches(self) -> Iterator[Batch]:
+        self.remarks, self.counts, self.notes = [], {}, {}
+        offset, doubted = 0, set[str]()
+        for block in self._cells.blocks():
+            for remark in block.remarks:
+                self._remark(remark)
+            if len(self.notes) < _MOST_NOTES:
+                self.notes |= dict(list(block.notes.items())[:_MOST_NOTES])
+            frame = block.frame if self._cells.typed else self._type(block)
+            batch = Batch(self.path, frame, block.frame, block.numbers, self._cells.unit, offset)
+            self._name_doubts(batch, doubted)
+            yield batch
+            offset += frame.height
+
+    def _remark(self, remark: Remark) -> None:
+        self.counts[remark.rule] = self.counts.get(remark.rule, 0) + 1
+        if self.counts[remark.rule] <= _MOST_REMARKS:
+            self.remarks.append(remark)
+
+    def _type(self, block: Block) -> pl.DataFrame:
+        if self._typist is None:
+            delimited = "delimiter" in self.layout
+            decimal = self._conventions.decimal or (
+                decimal_mark(block.frame) if delimited else None
+            )
+            if delimited:
+                self.layout["decimal"] = decimal or "."
+            semicolons = self.layout.get("delimiter") == ";"
+            self._typist = Typist(spellings(decimal, semicolons, self._conventions.dates))
+        typist = self._typist
+        frame = typist.type(block.frame)
+        return frame.drop(name for name in self._cells.unnamed if typist.is_empty(name))
+
+    def _name_doubts(self, batch: Batch, named: set[str]) -> None:
+        if self._typist is None:
+            return
+        for name in batch.frame.columns:
+            spelling = self._typist.spelling(name)
+            if name in named or not (spelling.doubt or spelling is TWO_LETTERS):
+                continue
+            column = batch.frame[name]
+            found = (
+                column.str.contains("[-/.,][0-9]") if spelling.doubt else column == "NA"
+            ).arg_true()
+            if found.is_empty():
+                continue
+            named.add(name)
+            at = batch.place(found[0], name)
+            if spelling.doubt:
+                what, hint = spelling.doubt
+                message = f'in "{column[found[0]]}" {what}, so the column is left as text'
+                self._remark(Remark("unchecked", "ambiguous", message, at, hint))
+            else:
+                message = '"NA" is read as a code like the others here, and not as a missing value'
+                hint = "Leave the cell empty if the value is missing."
+                self._remark(Remark("warning", "na-as-text", message, at, hint))
+
+
+def scan_tables(source: Input, conventions: Conventions) -> list[Scan]:
+    """The file's table, or one for each sheet that holds anything."""
+    with source.file.open("rb") as file:
+        signature = file.read(4)
+    # The name is no guide: instruments write text as .xls, and people rename workbooks to .csv.
+    if signature in _WORKBOOK_SIGNATURES or (signature and source.suffix in (".xlsx", ".ods")):
+        tables = open_workbook(source, conventions)
+    elif source.suffix == ".parquet":
+        tables = open_parquet(source)
+    elif source.suffix in (".json", ".jsonl", ".ndjson"):
+        tables = open_json(source)
+    else:
+        tables = open_delimited(source, conventions.header)
+    if not tables:
+        what = "the file" if conventions.sheet is None else "the sheet"
+        raise Unverifiable(f"{what} is empty", Place(source.path), rule="empty")
+    return [Scan(source.path, cells, conventions) for cells in tables]

@@ -1,0 +1,162 @@
+"""The ways in which people write numbers, dates and missing values, and which one a column uses."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cache
+
+import polars as pl
+
+NO_VALUE = ["", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "NaT", "NULL", "null"]
+MISSING = frozenset([*NO_VALUE, "na", "N.A.", "n.a.", "None", "none", r"\N", *"-–—.?", "--", "---"])
+"""What stands for a missing number or date. Among words, only `NO_VALUE` does."""
+
+_GROUP = r"['’ \u00a0\u202f]"
+_EXPONENT = r"([eEdD][-+−]?[0-9]+)?"
+_CLOCK = r"[ T][0-9]{1,2}:[0-9]{2}(:[0-9]{2}([.,][0-9]+)?)?"
+_EITHER = r"[-+−]?([1-9][0-9]{0,2}MARK[0-9]{3}|[0-9]+)"
+
+
+@dataclass(frozen=True)
+class Spelling:
+    pattern: str
+    """Matches every value so written, in Python and in polars."""
+    parse: Callable[[pl.Expr], pl.Expr]
+    """Gives null for a value that is not so written."""
+    doubt: tuple[str, str] | None = None
+    """If the values could mean two things, and so stay text: what they are, and the fix."""
+    direct: bool = False
+    """Whether `parse` is strict enough alone, and can be tried before blanks are stripped."""
+
+    def read(self, cells: pl.Expr) -> pl.Expr:
+        if self.direct:
+            return self.parse(cells)
+        return self.parse(pl.when(cells.str.contains(f"^(?:{self.pattern})$")).then(cells))
+
+    def admits(self, cell: str) -> bool:
+        return re.fullmatch(self.pattern, cell) is not None
+
+
+def _integer(cells: pl.Expr) -> pl.Expr:
+    return cells.cast(pl.Int64, strict=False)
+
+
+def _float(cells: pl.Expr) -> pl.Expr:
+    return cells.cast(pl.Float64, strict=False).fill_nan(None)
+
+
+def _unless_code(cells: pl.Expr) -> pl.Expr:
+    """`02134` is a postcode or an identifier, whose zero counts. `007` may be a day."""
+    return pl.when(~cells.str.starts_with("0") | (cells.str.len_bytes() < 5)).then(_integer(cells))
+
+
+def _grouped(decimal: str) -> list[Spelling]:
+    """Whole numbers, then any numbers, that may have marks between their thousands."""
+    mark = f"(?:{_GROUP}|{'[.]' if decimal == ',' else ','})"
+    whole = rf"(?:[1-9][0-9]{{0,2}}(?:{mark}[0-9]{{2,3}})*{mark}[0-9]{{3}}|[0-9]+)"
+    fraction = rf"[{decimal}][0-9]"
+
+    def plain(cells: pl.Expr) -> pl.Expr:
+        bare = cells.str.replace_all(mark, "")
+        return bare.str.replace_many([",", "−", "D", "d"], [".", "-", "e", "e"])
+
+    number = rf"[-+−]?(?:(?:{whole}(?:{fraction}*)?|{fraction}+){_EXPONENT}|[iI]nf)"
+    return [
+        Spelling(rf"[-+−]?{whole}", lambda cells: _integer(plain(cells))),
+        Spelling(number, lambda cells: _float(plain(cells))),
+    ]
+
+
+def _either(mark: str) -> Spelling:
+    what = f"the {'comma' if mark == ',' else 'point'} could mark decimals or thousands"
+    doubt = (what, 'Set `decimal` to "." or ",".')
+    return Spelling(_EITHER.replace("MARK", f"[{mark}]"), lambda cells: cells, doubt)
+
+
+def _moments(pattern: str, *formats: str) -> Iterator[Spelling]:
+    """A date in one of `formats`, and then the same with a time of day."""
+
+    def day(cells: pl.Expr) -> pl.Expr:
+        bare = cells.str.strip_suffix(" 00:00:00")
+        return pl.coalesce(bare.str.to_date(form, strict=False) for form in formats)
+
+    def moment(cells: pl.Expr) -> pl.Expr:
+        clocks = [" %H:%M:%S%.f", " %H:%M", " %I:%M:%S %p", " %I:%M %p", ""]
+        bare = cells.str.replace(r"([0-9])T", "$1 ").str.replace(r"(:[0-9]{2}),", "$1.")
+        return pl.coalesce(
+            bare.str.to_datetime(form + clock, time_unit="us", strict=False)
+            for form in formats
+            for clock in clocks
+        )
+
+    yield Spelling(f"(?:{pattern})(?: 00:00:00)?", day)
+    yield Spelling(f"(?:{pattern})(?:{_CLOCK}(?: [AaPp][Mm])?)?", moment)
+
+
+def _zoned(cells: pl.Expr) -> pl.Expr:
+    bare = cells.str.replace(" ?UTC$", "Z").str.replace(" ", "T")
+    return bare.str.to_datetime("%Y-%m-%dT%H:%M:%S%.f%#z", time_unit="us", strict=False)
+
+
+def _dates(order: str | None) -> Iterator[Spelling]:
+    iso = "[0-9]{4}-[0-9]{1,2}-[0-9]{1,2}"
+    yield Spelling(iso, lambda cells: cells.str.to_date("%Y-%m-%d", strict=False))
+    yield from _moments(iso, "%Y-%m-%d")
+    yield Spelling(f"{iso}{_CLOCK}(?:Z| ?UTC|[-+][0-9:]{{2,5}})", _zoned)
+    year_first = "[0-9]{4}[/.年][0-9]{1,2}[/.月][0-9]{1,2}日?"
+    yield from _moments(year_first, "%Y/%m/%d", "%Y.%m.%d", "%Y年%m月%d日")
+    for digits, year in (("[0-9]{4}", "%Y"), ("[0-9]{2}", "%y")):
+        if order != "mdy":
+            yield from _moments(f"[0-9]{{1,2}}[.][0-9]{{1,2}}[.]{digits}", f"%d.%m.{year}")
+        if order is None:
+            month = "(?:0?[1-9]|1[0-2])"
+            pattern = f"{month}[-/]{month}[-/]{digits}(?:{_CLOCK}(?: [AaPp][Mm])?)?"
+            doubt = ("the day could come first or second", 'Set `dates` to "dmy" or "mdy".')
+            yield Spelling(pattern, lambda cells: cells, doubt)
+        for way in [order] if order else ["dmy", "mdy"]:
+            formats = (f"%{way[0]}{mark}%{way[1]}{mark}{year}" for mark in "/-.")
+            yield from _moments(f"[0-9]{{1,2}}[-/.][0-9]{{1,2}}[-/.]{digits}", *formats)
+        named = (
+            f"[0-9]{{1,2}}[- ]?[A-Za-z]{{3,9}}[- ]?{digits}|[A-Za-z]{{3,9}} [0-9]{{1,2}},? {digits}"
+        )
+        forms = ["%d-%B-", "%d %B ", "%d%B", "%B %d, ", "%B %d "]
+        yield from _moments(named, *(form + year for form in forms))
+
+
+def _text(cells: pl.Expr) -> pl.Expr:
+    return pl.when(~cells.is_in(NO_VALUE)).then(cells)
+
+
+EMPTY = Spelling("", lambda cells: pl.when(False).then(cells), direct=True)
+TWO_LETTERS = Spelling("[A-Z]{2}", lambda cells: cells)
+"""Codes of countries, continents or species, among which `NA` is a value."""
+TEXT = Spelling("(?s:.*)", _text)
+
+
+@cache
+def spellings(decimal: str | None, semicolons: bool, dates: str | None) -> tuple[Spelling, ...]:
+    """A column has the first of these that reads all of its values."""
+    integer = Spelling("[-+]?[0-9]+", _unless_code, direct=True)
+    digits = Spelling("[0-9]+", lambda cells: cells)
+    point = Spelling(r"[-+]?([0-9.]+([eE][-+]?[0-9]+)?|(?i:inf|infinity))", _float, direct=True)
+    if decimal == ",":
+        numbers = [*_grouped(","), point, *_grouped(".")]
+    else:
+        doubtful = [] if decimal else [_either(mark) for mark in ",." if mark == "," or semicolons]
+        numbers = [*doubtful, point, *_grouped("."), *_grouped(",")]
+    truth = Spelling("(?i:true|false)", lambda cells: cells.str.to_lowercase() == "true")
+    return (EMPTY, integer, digits, *numbers, truth, *_dates(dates), TWO_LETTERS, TEXT)
+
+
+def decimal_mark(frame: pl.DataFrame) -> str | None:
+    """The mark that the table's numbers show to be decimal, if they show just one."""
+    if frame.is_empty():
+        return None
+    cells = pl.concat(frame.head(2000).get_columns(), rechunk=True)
+    shown = []
+    for mark, other in (".,", ",."):
+        number = rf"^[-+−]?[0-9{other}]*[{mark}][0-9]+{_EXPONENT}$"
+        thousands = rf"^[-+−]?[1-9][0-9]{{0,2}}[{mark}][0-9]{{3}}$"
+        if (cells.str.contains(number) & ~cells.str.contains(thousands)).any():
+            shown.append(mark)
+    return shown[0] if len(shown) == 1 else None

@@ -1,0 +1,82 @@
+"""A whole table in memory, for the skills that compute on one."""
+
+from dataclasses import dataclass
+from difflib import get_close_matches
+from typing import Literal
+
+import polars as pl
+
+from chelate.errors import CorruptInput, Unverifiable
+from chelate.gates.finding import Place
+from chelate.readers.source import Input
+from chelate.readers.tables.cells import Conventions, Remark
+from chelate.readers.tables.scan import Batch, scan_tables
+
+
+@dataclass(frozen=True)
+class Table(Batch):
+    remarks: list[Remark]
+    """What the reader assumed, and the columns that it left as text because they are ambiguous."""
+
+    def column(self, name: str) -> pl.Series:
+        """The column, or an `Unverifiable` that names the nearest one."""
+        if name not in self.frame.columns:
+            near = get_close_matches(name, self.frame.columns, n=1)
+            listed = f"The columns are {', '.join(self.frame.columns[:30])}."
+            hint = f"Did you mean {near[0]}?" if near else listed
+            raise Unverifiable(
+                f"there is no column {name}", Place(self.path), hint=hint, rule="no-column"
+            )
+        return self.frame[name]
+
+    def numeric(self, name: str) -> pl.Series:
+        """The column as floats, or an `Unverifiable` that names the cell in the way."""
+        column = self.column(name)
+        if column.dtype.is_numeric() or column.null_count() == len(column):
+            return column.cast(pl.Float64)
+        for remark in self.remarks:
+            if remark.rule == "ambiguous" and remark.at.column == name:
+                raise Unverifiable(remark.message, remark.at, hint=remark.hint, rule=remark.rule)
+        words = column.is_not_null()
+        if column.dtype == pl.String:
+            words = ~column.str.contains(r"^[-+.,0-9eE]+$")
+        index = next(iter(words.arg_true()), column.is_not_null().arg_true()[0])
+        message = f'"{str(column[index])[:40]}" is not a number'
+        raise Unverifiable(message, self.place(index, name), rule="not-a-number")
+
+
+def read_table(
+    source: Input,
+    *,
+    sheet: str | int | None = None,
+    header: int | None = None,
+    decimal: Literal[".", ","] | None = None,
+    dates: Literal["dmy", "mdy"] | None = None,
+) -> Table:
+    """Every row of a file's table. `Conventions` explains the options.
+
+    A row that cannot be read is a `CorruptInput`. A workbook with several sheets that hold
+    anything is `Unverifiable` without `sheet`, which is a name, or a position counted from 1.
+    """
+    scan, *others = scan_tables(source, Conventions(sheet, header, decimal, dates))
+    if others:
+        names = ", ".join(each.layout["sheet"] for each in [scan, *others])
+        raise Unverifiable(
+            f"the workbook has several sheets: {names}",
+            Place(source.path),
+            hint="Set `sheet` to the one to read.",
+            rule="sheet",
+        )
+    batches = scan.map(lambda batch: batch)
+    for remark in scan.remarks:
+        if remark.severity == "error":
+            raise CorruptInput(remark.message, remark.at, hint=remark.hint, rule=remark.rule)
+    return Table(
+        path=source.path,
+        frame=pl.concat(batch.frame for batch in batches),
+        text=pl.concat(batch.text for batch in batches),
+        numbers=pl.concat(batch.numbers for batch in batches),
+        unit=batches[0].unit,
+        offset=0,
+        remarks=scan.remarks,
+    )
