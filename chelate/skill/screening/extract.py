@@ -1,0 +1,150 @@
+"""Gives the screens all the text of a file, including what the readers leave out as unseen."""
+
+import csv
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import PurePosixPath
+
+import re2
+
+from chelate.errors import CorruptInput, InputError, Unverifiable
+from chelate.gates.finding import Place
+from chelate.readers.source import Input
+from chelate.readers.text import decode
+from chelate.skill import Result
+from chelate.skill.screening import code, markup
+from chelate.skill.screening.notebook import notebook_texts
+from chelate.skill.screening.office import docx_texts
+from chelate.skill.screening.pdf import pdf_texts
+from chelate.skill.screening.text import DATA, PAGE, PROSE, Text
+
+CHUNK = 1 << 20
+"""Characters of a data file that are held at once. A document gets 16 times as many."""
+_OVERLAP = 1000
+_SAMPLE = 1 << 16
+_BINARY_TABLES = (".xlsx", ".xlsm", ".xls", ".ods", ".parquet")
+_AGENT_FILES = {
+    *("agents.md", "agent.md", "agents.override.md", "claude.md", "claude.local.md", "gemini.md"),
+    *("skill.md", "qwen.md", "copilot-instructions.md", ".aider.conf.yml"),
+    *(".cursorrules", ".windsurfrules", ".clinerules"),
+}
+_AGENT_FOLDERS = {".claude", ".cursor", ".codex", ".gemini", ".windsurf", ".clinerules", ".roo"}
+
+
+def configures_an_agent(path: str) -> bool:
+    """Whether instructing a model is the file's purpose. Someone else's file has no such say."""
+    file = PurePosixPath(path.lower())
+    if "material/downloaded/" in f"{file}":
+        return False
+    for_copilot = ".github" in file.parts and file.name.endswith((".instructions.md", ".prompt.md"))
+    return file.name in _AGENT_FILES or for_copilot or not _AGENT_FOLDERS.isdisjoint(file.parts)
+
+
+def texts_of(
+    source: Input,
+    result: Result,
+    *,
+    signs: "re2._Regexp",
+    password: str | None = None,
+    progress: Callable[[str], None],
+) -> Iterator[Sequence[Text]]:
+    """A document whole, or data in parts. Parts of data that `signs` does not match are left out.
+
+    The file is counted in `result` as checked, or else reported there as unchecked.
+    """
+    any_text = False
+    try:
+        for texts in _parts(source, result, password):
+            progress(f"scanning {source.path}")
+            texts = [text for text in texts if text.content and not text.content.isspace()]
+            any_text = any_text or bool(texts)
+            yield [t for t in texts if t.usual is not DATA or signs.search(t.content.encode())]
+    except InputError as problem:
+        # To call a file corrupt is for the gate of its kind.
+        result.unchecked(
+            problem.rule.replace(CorruptInput.rule, Unverifiable.rule),
+            str(problem),
+            Place(source.path),
+            hint=problem.hint,
+        )
+    else:
+        result.checked(source.path, int(any_text))
+
+
+def _parts(source: Input, result: Result, password: str | None) -> Iterator[Sequence[Text]]:
+    if source.suffix == ".pdf":
+        yield pdf_texts(source, password, result)
+    elif source.suffix == ".docx":
+        yield docx_texts(source)
+    elif source.suffix == ".ipynb":
+        yield notebook_texts(source)
+    elif source.suffix in _BINARY_TABLES:
+        from chelate.skill.screening.cells import cell_texts
+
+        yield from ([text] for text in cell_texts(source))
+    elif source.converted and source.suffix == ".txt":
+        pages = source.file.read_text(encoding="utf-8", errors="replace").split("\f")
+        yield [Text(page, Place(source.path, page=n), PAGE) for n, page in enumerate(pages, 1)]
+    else:
+        is_data = not source.kinds.isdisjoint({"table", "json"})
+        header = None
+        for content, line in _chunks(source, CHUNK if is_data else 16 * CHUNK):
+            at = Place(source.path, line=line)
+            header = header or content[:_SAMPLE].partition("\n")[0]
+            yield [
+                _Rows(content, at, header)
+                if "table" in source.kinds
+                else _plain(source, content, at)
+            ]
+
+
+def _plain(source: Input, content: str, at: Place) -> Text:
+    if "json" in source.kinds:
+        return Text(content, at, DATA)
+    if source.suffix in (".tex", ".ltx", ".bib"):
+        return Text(content, at, PROSE, markup.latex_regions)
+    if "script" in source.kinds and "document" not in source.kinds:
+        language = "sh" if source.suffix.endswith("sh") else source.suffix[1:]
+        layout = partial(code.code_regions, language=language)
+        return Text(content, at, code.STRING, layout, language)
+    if "settings" in source.kinds:
+        return Text(content, at, code.VALUE, code.settings_regions)
+    return Text(content, at, PROSE, markup.markdown_regions)
+
+
+def _chunks(source: Input, size: int) -> Iterator[tuple[str, int]]:
+    """Each with its first line's number. They overlap, so that no phrase is cut in two."""
+    with source.file.open("rb") as stream:
+        sample = stream.read(_SAMPLE)
+    if len(sample) == _SAMPLE:
+        sample = sample.rpartition(b"\n")[0] or sample.rpartition(b" ")[0] or sample
+    _, encoding = decode(sample, source.path)
+    with source.file.open(encoding=encoding, errors="replace") as stream:
+        line, carried = 1, ""
+        while fresh := stream.read(size):
+            content = carried + fresh + stream.readline(size)
+            yield content, line
+            tail = content[-_OVERLAP:]
+            carried = tail.partition("\n")[2] or tail
+            line += content.count("\n") - carried.count("\n")
+
+
+class _Rows(Text):
+    """Lines of a delimited table."""
+
+    def __init__(self, content: str, at: Place, header: str) -> None:
+        super().__init__(content, at, DATA)
+        self._header = header.lstrip("\ufeff")
+
+    def place(self, offset: int) -> Place:
+        start = self.content.rfind("\n", 0, offset) + 1
+        row = self.content[start : start + _SAMPLE].partition("\n")[0]
+        delimiter = max(",;\t|", key=self._header.count)
+        names, cells, before = (
+            next(csv.reader([part], delimiter=delimiter), [])
+            for part in (self._header, row, row[: offset - start + 1])
+        )
+        at = super().place(offset)
+        in_step = len(names) == len(cells) and before and at.line != 1
+        return replace(at, column=names[len(before) - 1]) if in_step else at

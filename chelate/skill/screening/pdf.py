@@ -1,0 +1,126 @@
+"""All the text of a PDF, with whether a person looking at the page would see it."""
+
+import ctypes
+import math
+from collections.abc import Iterator
+from functools import cached_property
+
+import pypdfium2 as pdfium
+from pypdfium2 import raw
+
+from chelate.errors import Unverifiable
+from chelate.gates.finding import Place
+from chelate.readers.source import Input
+from chelate.skill import Result
+from chelate.skill.screening.markup import PALEST, SMALLEST_POINTS
+from chelate.skill.screening.text import (
+    COMMENT,
+    INVISIBLE,
+    METADATA,
+    PAGE,
+    TINY,
+    WHITE,
+    Setting,
+    Text,
+)
+
+_OFF_PAGE = Setting("concealed", "outside the page")
+_STAMP = 200
+"""A scan with no more characters than this has only a library's stamp as text."""
+
+
+def pdf_texts(source: Input, password: str | None, result: Result) -> list[Text]:
+    """Pages that are only pictures are reported in `result` as unchecked."""
+    try:
+        document = pdfium.PdfDocument(source.file, password=password)
+        texts = [
+            Text("\n\n".join(document.get_metadata_dict().values()), Place(source.path), METADATA)
+        ]
+        scanned = []
+        for index, page in enumerate(document):
+            at = Place(source.path, page=index + 1)
+            text = _Page(document, index, page.get_textpage().get_text_range(errors="replace"), at)
+            texts += [text, Text("\n\n".join(_annotations(page)), at, COMMENT)]
+            if _is_picture(page, len(text.content.strip())):
+                scanned.append(at)
+            page.close()
+    except pdfium.PdfiumError as problem:
+        if problem.err_code == raw.FPDF_ERR_PASSWORD:
+            message = "this PDF is locked, so it was not scanned"
+            raise Unverifiable(message, hint="Set the option `password`.") from None
+        raise Unverifiable("this PDF could not be opened for the scan") from None
+    if scanned:
+        message = f"{len(scanned)} of {len(document)} pages are pictures with no text to scan"
+        result.unchecked("no-text", message, scanned[0], hint="Add a text layer with OCR.")
+    return texts
+
+
+class _Page(Text):
+    def __init__(self, document: pdfium.PdfDocument, index: int, content: str, at: Place) -> None:
+        # The same length, so that offsets stay those of PDFium.
+        super().__init__(content.replace("\r\n", " \n"), at, PAGE)
+        self._document = document
+        self._index = index
+
+    def setting(self, start: int, end: int) -> Setting:
+        units = len(self.content[:start].encode("utf-16-le")) // 2
+        index = max(raw.FPDFText_GetCharIndexFromTextIndex(self._characters, units), 0)
+        left, bottom, right, top = box = self._characters.get_charbox(index)
+        page_left, page_bottom, page_right, page_top = self._page.get_bbox()
+        if right < page_left or left > page_right or top < page_bottom or bottom > page_top:
+            return _OFF_PAGE
+        matrix = raw.FS_MATRIX()
+        raw.FPDFText_GetMatrix(self._characters, index, matrix)
+        size = raw.FPDFText_GetFontSize(self._characters, index) * math.hypot(matrix.c, matrix.d)
+        # Bitmap fonts give their size in other units, so the glyph must be small as well.
+        if abs(size) < SMALLEST_POINTS and max(top - bottom, right - left) < SMALLEST_POINTS:
+            return TINY
+        if self._is_drawn(box):
+            return PAGE
+        *colour, alpha = channels = [ctypes.c_uint() for _ in range(4)]
+        raw.FPDFText_GetFillColor(self._characters, index, *channels)
+        return WHITE if alpha.value and min(c.value for c in colour) > PALEST * 255 else INVISIBLE
+
+    def _is_drawn(self, box: tuple[float, float, float, float]) -> bool:
+        """Whether the rendered page shows any mark there, whatever the means of hiding it."""
+        bitmap = self._bitmap
+        to_pixels = bitmap.get_posconv(self._page).to_bitmap
+        (x0, x1), (y0, y1) = map(sorted, zip(to_pixels(*box[:2]), to_pixels(*box[2:]), strict=True))
+        pixels = memoryview(bitmap.buffer).cast("B")
+        left, right = max(x0 - 1, 0), min(x1 + 2, bitmap.width)
+        rows = range(max(y0, 0), min(y1 + 1, bitmap.height))
+        shades = b"".join(pixels[y * bitmap.stride :][left:right] for y in rows)
+        return not shades or max(shades) - min(shades) > (1 - PALEST) * 255
+
+    @cached_property
+    def _page(self) -> pdfium.PdfPage:
+        return self._document[self._index]
+
+    @cached_property
+    def _characters(self) -> pdfium.PdfTextPage:
+        return self._page.get_textpage()
+
+    @cached_property
+    def _bitmap(self) -> pdfium.PdfBitmap:
+        return self._page.render(scale=1000 / max(*self._page.get_size(), 1), grayscale=True)
+
+
+def _annotations(page: pdfium.PdfPage) -> Iterator[str]:
+    for index in range(raw.FPDFPage_GetAnnotCount(page)):
+        annotation = raw.FPDFPage_GetAnnot(page, index)
+        size = raw.FPDFAnnot_GetStringValue(annotation, b"Contents", None, 0)
+        if size > 2:
+            buffer = (raw.FPDF_WCHAR * (size // 2))()
+            raw.FPDFAnnot_GetStringValue(annotation, b"Contents", buffer, size)
+            yield bytes(buffer)[:-2].decode("utf-16-le", "replace")
+        raw.FPDFPage_CloseAnnot(annotation)
+
+
+def _is_picture(page: pdfium.PdfPage, characters: int) -> bool:
+    if not characters:
+        return bool(raw.FPDFPage_CountObjects(page))
+    if characters > _STAMP:
+        return False
+    boxes = (image.get_bounds() for image in page.get_objects([raw.FPDF_PAGEOBJ_IMAGE]))
+    covered = sum((right - left) * (top - bottom) for left, bottom, right, top in boxes)
+    return bool(covered > 0.7 * math.prod(page.get_size()))

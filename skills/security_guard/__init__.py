@@ -1,0 +1,1 @@
+"""Finds instructions aimed at a model, secrets and dangerous calls."""
