@@ -4,7 +4,9 @@ from collections import deque
 from typing import Literal
 
 import cv2
+import numpy as np
 from cv2.typing import MatLike
+from scipy.optimize import linear_sum_assignment
 
 from .scene import Box
 from .target import STRONG, WEAK, Match, Target
@@ -32,7 +34,7 @@ class Follower:
         self._previous: MatLike | None = None
         self._opencv: cv2.Tracker | None = None
         self._found = 0
-        self._twins = self._count_twins(target.image, target.box.centre)
+        self._twins = self._find_twins(target.image, target.box.centre)
 
     def step(self, image: MatLike | None, time: float) -> complex | None:
         centre, self._start = self._start, None
@@ -45,7 +47,7 @@ class Follower:
             self._missed = 0
             self._found += 1
             if image is not None and self._found % _CENSUS == 0:
-                self._twins = self._count_twins(image, centre)
+                self._twins = self._find_twins(image, centre)
         self._previous = None if centre is None else image
         return centre
 
@@ -56,6 +58,8 @@ class Follower:
         (before, earlier), (then, last) = self._seen[0], self._seen[-1]
         coasting = then > before and self._missed <= _COAST
         stride = (last - earlier) * (time - then) / (then - before) if coasting else 0j
+        if self._twins and len(self._seen) == 1:
+            stride = self._first_stride(image, last)
         if self._kind != "auto" and (centre := self._track(image, last + stride)) is not None:
             return centre
         if match := self._match(image, last + stride, stride):
@@ -74,7 +78,7 @@ class Follower:
         far = target.anywhere(image)
         # Unless all look-alikes are in sight besides, a match off course may be one of them.
         reach = self._on_course
-        if not self._twins or len(far) > self._twins:
+        if not self._twins or len(far) > len(self._twins):
             bounce = target.box.side + 2 * abs(stride)
             reach = max(bounce, max(image.shape) / 4) * (1 + self._missed)
         floor = WEAK if self._missed <= _COAST else _FAIR
@@ -84,9 +88,19 @@ class Follower:
             default=None,
         )
 
-    def _count_twins(self, image: MatLike, centre: complex) -> int:
+    def _find_twins(self, image: MatLike, centre: complex) -> list[complex]:
         matches = self._target.anywhere(image)
-        return sum(m.score >= _FAIR and not self._target.overlaps(centre, [m]) for m in matches)
+        return [
+            m.centre for m in matches if m.score >= _FAIR and not self._target.overlaps(centre, [m])
+        ]
+
+    def _first_stride(self, image: MatLike, start: complex) -> complex:
+        """With no course yet to go by, pair the look-alikes off so that they move least in all."""
+        now = np.array([match.centre for match in self._target.anywhere(image)])
+        if len(now) <= len(self._twins):
+            return 0j
+        _, pairs = linear_sum_assignment(np.abs(np.subtract.outer([start, *self._twins], now)) ** 2)
+        return complex(now[pairs[0]] - start)
 
     def _first_sight(self, image: MatLike) -> Match | None:
         target = self._target

@@ -107,9 +107,7 @@ def _follow(video: Video, target: Target, options: Options) -> Track:
             rule="lost-frames",
         )
     track = Track(*map(np.array, zip(*rows, strict=True)))
-    # Scenery that the object only passes over changes too, but it never leaves its place.
-    strayed = np.abs(track.points - np.median(track.points)) * video.scale
-    if np.quantile(strayed, 0.9) < 1 and strayed.max() < target.box.side / 2:
+    if track.stays_put(1 / video.scale, target.box.side / video.scale):
         raise nothing_moves()
     rate = options.capture_rate
     return replace(track, times=track.frames / rate) if rate else track

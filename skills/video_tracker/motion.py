@@ -41,7 +41,14 @@ class Track:
     def extent(self) -> float:
         return float(np.hypot(np.ptp(self.points.real), np.ptp(self.points.imag)))
 
-    def split(self, breaks: NDArray[np.bool_]) -> list["Track"]:
+    def stays_put(self, jitter: float, side: float) -> bool:
+        """Scenery that the object passes over wavers and is lost then, but it goes nowhere."""
+        strayed = np.abs(self.points - np.median(self.points))
+        unbroken = (np.diff(self.frames) == 1).all()
+        away = strayed > (jitter if unbroken else side / 3)
+        return not (away[:-1] & away[1:]).any()
+
+    def _split(self, breaks: NDArray[np.bool_]) -> list["Track"]:
         """`breaks` says for each pair of neighbours whether to part them."""
         cuts = [0, *(np.flatnonzero(breaks) + 1), len(self)]
         return [self[start:stop] for start, stop in pairwise(cuts)]
@@ -53,7 +60,7 @@ class Track:
         steps = np.abs(np.diff(self.points, prepend=self.points[0]))
         at_edge = (room < side + steps)[:-1]
         missing = np.diff(self.frames) - 1
-        parts = self.split(missing > np.where(at_edge, 0, _MAX_BRIDGED))
+        parts = self._split(missing > np.where(at_edge, 0, _MAX_BRIDGED))
         return max(parts, key=lambda part: part.travelled[-1])
 
     def derivatives(self) -> tuple[Points, Points]:

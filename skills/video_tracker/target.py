@@ -5,7 +5,8 @@ from the background. Scenery explains nothing, however like the object it looks,
 cannot come to rest on it.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import islice, repeat
 from typing import NamedTuple
 
 import cv2
@@ -66,7 +67,7 @@ class Target:
             return
         # With the two pictures' roles swapped, the object is found in the background.
         for blob in self.scene.blobs(self.image)[: 4 * _MAX_BLOBS]:
-            ghost = self._best(self.scene.background, self.image, blob)
+            ghost = next(self._matches(self.scene.background, self.image, blob))
             if ghost.score >= STRONG and abs(ghost.centre - self.box.centre) > self.box.side:
                 _paste(self.image, self.background, self._padded.at(ghost.centre))
                 self.homes.append(ghost.centre)
@@ -74,14 +75,18 @@ class Target:
     def near(self, image: MatLike, expected: complex, reach: float) -> Match:
         """The best match within `reach`. Of two like objects, the one nearer `expected` wins."""
         area = Box(0, 0, 1, 1).at(expected).grown(round(reach))
-        return self._best(image, self.background, area, expected)
+        return next(self._matches(image, self.background, area, expected))
 
     def anywhere(self, image: MatLike) -> list[Match]:
         """Matches among the things that move, best first."""
         blobs = self.scene.blobs(image)
         blobs.sort(key=lambda blob: abs(np.log(blob.side / self._outline.side)))
         matches: list[Match] = []
-        found = (self._best(image, self.background, blob) for blob in blobs[:_MAX_BLOBS])
+        found = [  # Objects that touch make one blob.
+            match
+            for blob in blobs[:_MAX_BLOBS]
+            for match in islice(self._matches(image, self.background, blob), 2)
+        ]
         for match in sorted(found, key=lambda match: -match.score):
             if match.score >= WEAK and not self.overlaps(match.centre, matches):
                 matches.append(match)
@@ -114,13 +119,13 @@ class Target:
             raise nothing_moves()
         return samples[int(left[len(left) // 2])]
 
-    def _best(
+    def _matches(
         self, image: MatLike, background: MatLike, area: Box, expected: complex | None = None
-    ) -> Match:
-        """The best place whose centre is in `area`, or just outside it."""
+    ) -> Iterator[Match]:
+        """Places whose centre is in `area` or just outside it, best first, without end."""
         area = area.grown(self.box.side // 3).within(image)
         if not area.width or not area.height:
-            return Match(area.centre, 0.0)
+            yield from repeat(Match(area.centre, 0.0))
         first = self._padded.at(complex(area.x, area.y))
         window = Box(first.x, first.y, first.width + area.width, first.height + area.height)
         seen = self._centred(window.of(image))
@@ -131,9 +136,11 @@ class Target:
         if at_home.any():
             scores = np.maximum(scores, at_home * self._still_scores(seen))
         away = 0 if expected is None else np.abs(centres - expected) / self.box.side
-        peak = np.unravel_index(np.argmax(scores - 0.08 * away), scores.shape)
-        centre = first.centre + _summit(scores, int(peak[1]), int(peak[0]), self._outline.side)
-        return Match(centre, float(scores[peak]) if self._in_view(centre) else 0.0)
+        while True:
+            peak = np.unravel_index(np.argmax(scores - 0.08 * away), scores.shape)
+            centre = first.centre + _summit(scores, int(peak[1]), int(peak[0]), self._outline.side)
+            yield Match(centre, float(scores[peak]) if self._in_view(centre) else 0.0)
+            scores[np.abs(centres - centre) < self._outline.side] = 0
 
     def _moving_scores(self, seen: MatLike, background: MatLike) -> MatLike:
         """Dice's 2ab/(a² + b²) of the change that is seen and the change the object would make."""

@@ -1,0 +1,1 @@
+"""Audits, converts, merges and builds triangle meshes."""
