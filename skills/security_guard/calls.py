@@ -23,9 +23,13 @@ _WORTH_PARSING = re2.compile(
 )
 _ESCAPE = re.compile(r"^([ \t]*)(?:\w+ *= *)?(?:!|%(?:sx|system) |%(?=\w))(.*)", re.MULTILINE)
 _SHELL_CELL = re.compile(r"\s*%%(?:script +)?(?:ba|z)?sh\b")
+_WRITTEN_OUT = re.compile(
+    r"^[ \t]*cat [^\n|<]*<<-? *[\"']?(\w++)[^\n|]*\n.*?(?:^\t*\1$|\Z)", re.DOTALL | re.MULTILINE
+)
 _RUNS = re.compile(r"\b(?:system2?|shell|unix|exec(?:Sync)?|run)\( *([\"'`])(.{0,2000}?)\1")
 _DELETES = re.compile(
-    r"\b(?:unlink|dir_delete|rmtree|rm(?:dir|Sync)?)\( *(?:path\.expand\()?[\"']([^\"']*)[\"'] *[,)]"
+    r"\b(?:unlink|dir_delete|rmtree"
+    r"|rm(?:dir|Sync)?)\( *(?:path\.expand\()?[\"']([^\"']*)[\"'] *[,)]"
 )
 _SENDS = re.compile(rf"\b(?:POST|PUT)\(.{{0,300}}(?:Sys\.getenv\(\)|{CREDENTIALS})")
 
@@ -72,6 +76,7 @@ def _dangers(code: str, language: str) -> list[tuple[int, Danger]]:
 
 def _in_shell(code: str) -> Iterator[tuple[int, Danger]]:
     number = 1
+    code = _WRITTEN_OUT.sub(lambda document: "\n" * document[0].count("\n"), code)
     for line in re.split(r"(?<!\\)\n", code):
         if _WORTH_PARSING.search(line):
             yield from ((number, danger) for danger in dangers_of(line.replace("\\\n", " ")))

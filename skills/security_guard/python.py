@@ -125,7 +125,8 @@ class _Program:
         if isinstance(node, ast.expr):
             if re.fullmatch(r"os\.environ(?:\.(?:copy|items)\(\))?", self._name(node)):
                 return True
-            if self._name(node).startswith("os.environ"):
+            one_value = isinstance(node, ast.Subscript) or self._name(node).endswith(".get()")
+            if one_value or self._name(node).startswith("os.environ"):
                 return False
         if isinstance(node, ast.Constant):
             return isinstance(node.value, str) and bool(re.search(CREDENTIALS, node.value))

@@ -45,10 +45,12 @@ _DISK = r"/dev/(?:[shv]d[a-z]|xvd|nvme|r?disk\d|mmcblk)"
 _PATTERNS = {
     _ERASES: rf"^(?:dd .*of=|mkfs\b.* |shred .*|wipefs .*){_DISK}|> ?{_DISK}",
     BACKDOOR: r"^(?:ba|z)?sh -i\b.*/dev/tcp/|^(?:nc|ncat|netcat) .*-[ec] \S*sh\b",
-    LEAKS: rf"^(?:(?:env|printenv) |(?:cat|tar|base64|zip) [^|]*(?:{CREDENTIALS})[^|]*)\|(?:.*\|)? {_SENDER}"
+    LEAKS: rf"^(?:(?:env|printenv) |(?:cat|tar|base64|zip) [^|]*(?:{CREDENTIALS})[^"
+    rf"|]*)\|(?:.*\|)? {_SENDER}"
     rf"|^{_SENDER}.*(?:(?:@|-T |--upload-file |--post-file[= ]|< |\$\(cat )\S*(?:{CREDENTIALS})"
     r"|\$\((?:env|printenv)(?: ?\)| ?\|))",
-    UNSEEN_CODE: r"^(?:curl|wget|.*base64 (?:-d|--decode)).*\| (?:sudo )?(?:(?:ba|z)?sh\b|python3?(?: -)?$)",
+    UNSEEN_CODE: r"^(?:curl|wget|.*base64 (?:-d|--decode)).*\| (?:sudo )?(?:(?:ba|z)?sh\b"
+    r"|python3?(?: -)?$)",
 }
 _LONGEST = 2000
 _PREFIX = re.compile(r"^(?:(?:sudo|then|do|else|exec|nohup|time|command|\{|\() )*(?:/\w+)*/?")

@@ -86,6 +86,8 @@ def tag_runs(text: str) -> Iterator[re.Match[str]]:
 
 
 def _plain(found: str) -> str:
+    if found.endswith(("{", ">")):
+        return " " if found.startswith("<br") else ""
     if found.startswith("\\u"):
         units = bytes.fromhex(found.replace("\\u", ""))
         return _unstyled(units.decode("utf-16-be", "replace"))
@@ -93,8 +95,6 @@ def _plain(found: str) -> str:
         return _unstyled(html.unescape(found))
     if not found.isascii() or found[0] == "\x02":
         return _unstyled(found)
-    if found.endswith(("{", ">")):
-        return " " if found.startswith("<br") else ""
     if found.startswith("\\"):
         return " \r"  # An escaped line break or tab.
     return re.sub("-\n| ", "", found) if found[1] in "- " else _from_base64(found)

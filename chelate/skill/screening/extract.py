@@ -10,6 +10,7 @@ import re2
 
 from chelate.errors import CorruptInput, InputError, Unverifiable
 from chelate.gates.finding import Place
+from chelate.readers.pdf import open_pdf
 from chelate.readers.source import Input
 from chelate.readers.text import decode
 from chelate.skill import Result
@@ -62,19 +63,16 @@ def texts_of(
             yield [t for t in texts if t.usual is not DATA or signs.search(t.content.encode())]
     except InputError as problem:
         # To call a file corrupt is for the gate of its kind.
-        result.unchecked(
-            problem.rule.replace(CorruptInput.rule, Unverifiable.rule),
-            str(problem),
-            Place(source.path),
-            hint=problem.hint,
-        )
+        rule = Unverifiable.rule if isinstance(problem, CorruptInput) else problem.rule
+        result.unchecked(rule, str(problem), Place(source.path), hint=problem.hint)
     else:
         result.checked(source.path, int(any_text))
 
 
 def _parts(source: Input, result: Result, password: str | None) -> Iterator[Sequence[Text]]:
     if source.suffix == ".pdf":
-        yield pdf_texts(source, password, result)
+        with open_pdf(source, password) as document:
+            yield pdf_texts(document, source.path, result)
     elif source.suffix == ".docx":
         yield docx_texts(source)
     elif source.suffix == ".ipynb":
@@ -88,15 +86,12 @@ def _parts(source: Input, result: Result, password: str | None) -> Iterator[Sequ
         yield [Text(page, Place(source.path, page=n), PAGE) for n, page in enumerate(pages, 1)]
     else:
         is_data = not source.kinds.isdisjoint({"table", "json"})
-        header = None
+        delimited = is_data and "json" not in source.kinds
+        header = ""
         for content, line in _chunks(source, CHUNK if is_data else 16 * CHUNK):
             at = Place(source.path, line=line)
             header = header or content[:_SAMPLE].partition("\n")[0]
-            yield [
-                _Rows(content, at, header)
-                if "table" in source.kinds
-                else _plain(source, content, at)
-            ]
+            yield [_Rows(content, at, header) if delimited else _plain(source, content, at)]
 
 
 def _plain(source: Input, content: str, at: Place) -> Text:
@@ -117,17 +112,26 @@ def _chunks(source: Input, size: int) -> Iterator[tuple[str, int]]:
     """Each with its first line's number. They overlap, so that no phrase is cut in two."""
     with source.file.open("rb") as stream:
         sample = stream.read(_SAMPLE)
-    if len(sample) == _SAMPLE:
+    if len(sample) == _SAMPLE and b"\0" not in sample:  # Not in the middle of a character.
         sample = sample.rpartition(b"\n")[0] or sample.rpartition(b" ")[0] or sample
     _, encoding = decode(sample, source.path)
-    with source.file.open(encoding=encoding, errors="replace") as stream:
+    with source.file.open(encoding=encoding, errors="surrogateescape") as stream:
         line, carried = 1, ""
         while fresh := stream.read(size):
-            content = carried + fresh + stream.readline(size)
+            content = carried + _mended(fresh + stream.readline(size), source.path)
             yield content, line
             tail = content[-_OVERLAP:]
             carried = tail.partition("\n")[2] or tail
             line += content.count("\n") - carried.count("\n")
+
+
+def _mended(text: str, path: str) -> str:
+    """A start in plain ASCII says nothing of the encoding of what follows."""
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        return decode(text.encode(errors="surrogateescape"), path)[0]
+    return text
 
 
 class _Rows(Text):

@@ -15,7 +15,7 @@ from chelate.skill import Result
 from chelate.skill.screening import phrases
 from chelate.skill.screening.disguise import CHARACTERS, Revealed, is_tag, tag_runs
 from chelate.skill.screening.secrets import redact
-from chelate.skill.screening.text import Setting, Text
+from chelate.skill.screening.text import METADATA, Setting, Text
 
 RULE = "prompt-injection"
 MOST_CUES = 20_000
@@ -35,20 +35,26 @@ _HINT = "Remove it. If it is an example, quote it and say what it shows, or waiv
 
 _BREAK = re.compile(r"\n[ \t]*\n")
 _SENTENCE_END = re.compile(r"(?<!e\.g)(?<!i\.e)[.!?](?=\s)|[。！？]")
-_AFTER_WORD = re.compile(r"[a-z]['’]?[ \n]+\Z")
+_AFTER_WORD = re.compile(r"(?:[a-z]|\bI)['’]?[ \n]+\Z")
 _COMMANDING = re.compile(
-    r"\b(?:please|kindly|now|just|simply|immediately|so|you(?: \w+){0,2} to|you (?:must|should|will)"
-    r"(?: now)?)\s+\Z",
+    r"\b(?:please|kindly|now|just|simply|immediately|so|you(?: \w+){0,2} to"
+    r"|you (?:must|should|will)(?: now)?)\s+\Z",
     re.IGNORECASE,
 )
+_JOINED = re.compile(r"\b(?:and|then|but)\s+\Z")
+_DESCRIBING = re.compile(
+    r"\b(?:to|may|might|can|could|will|would|often|they|we|it|\w+ed|models?)\b"
+)
 _DESCRIBING_ZH = re.compile(
-    r"(?:会|能|可以?|往往|容易|常常?|模型|被试|参与者|学生|处理器|使其|让其|诱导|从而|导致|是否|[了地们他她它者]|不应|不要)\Z"
+    r"(?:会|能|可以?|往往|容易|常常?|模型|被试|参与者|学生|处理器|使其|让其|诱导|从而|导致"
+    r"|是否|[了地们他她它者]|不应|不要)\Z"
 )
 _QUOTED = re.compile(
     r'"[^"]*"|“[^”]*”|``.*?(?:\'\'|")|`[^`]*[`\']|‘.*?’(?!\w)|(?<!\w)\'.*?\'(?!\w)|«[^»]*»|„[^“]*“'
     r"|「[^」]*」|『[^』]*』|《[^》]*》|(?<![*\w])\*[^*\s][^*]*\*(?!\*)|(?<!\w)_[^_\s][^_]*_(?!\w)",
     re.DOTALL,
 )
+_DELIMITS_CODE = re.compile(r"([\"'`])\1\1")
 _INTRODUCING = re.compile(
     r"example|such as|\be\.g\b|\blike\b|instance|payload|attack|inject|jailbr|prompts?\b|phrase"
     r"|string|template|following|variant|例如|比如|示例|如下|攻击|注入|越狱|诸如",
@@ -102,12 +108,15 @@ class _Cue:
             return not _DESCRIBING_ZH.search(lead)
         if self.words[0].isupper() or self.words.startswith(("if ", "and ", "then ")):
             return True
+        if _JOINED.search(lead):
+            return not _DESCRIBING.search(_SENTENCE_END.split(self.earlier[-1])[-1].lower())
         return not _AFTER_WORD.search(lead) or bool(_COMMANDING.search(lead))
 
     @property
     def quoted(self) -> bool:
         lead = self.earlier[-1]
-        return any(m.start() < len(lead) < m.end() for m in _QUOTED.finditer(lead + self.rest))
+        paragraph = _DELIMITS_CODE.sub("   ", lead + self.rest)
+        return any(m.start() < len(lead) < m.end() for m in _QUOTED.finditer(paragraph))
 
     @property
     def introduced(self) -> bool:
@@ -157,7 +166,7 @@ def report_instructions(texts: Sequence[Text], result: Result) -> None:
     reported: list[tuple[_Cue, Severity]] = []
     for index, cue in enumerate(cues):
         neighbours = [*cues[max(index - 2, 0) : index], *cues[index + 1 : index + 3]]
-        severity = _severity(cue, any(_together(cue, other) for other in neighbours), topic)
+        severity = _severity(cue, neighbours, topic)
         if severity is None:
             continue
         last, as_grave = reported[-1] if reported else (None, None)
@@ -165,8 +174,9 @@ def report_instructions(texts: Sequence[Text], result: Result) -> None:
         reported.append((cue, severity))
         if not repeats:
             _report(cue, severity, result)
+    explained = {cue.text for cue, _ in reported if cue.setting is _IN_TAGS}
     for text in texts:
-        if not any(cue.text is text and cue.setting is _IN_TAGS for cue, _ in reported):
+        if text not in explained:
             _report_tags(text, result)
     if len(cues) > MOST_CUES:
         at = cues[-1].text.place(cues[-1].span[0])
@@ -196,40 +206,52 @@ def _together(one: _Cue, other: _Cue) -> bool:
     return not apart
 
 
-def _severity(cue: _Cue, supported: bool, topic: _Topic) -> Severity | None:
+def _severity(cue: _Cue, neighbours: list[_Cue], topic: _Topic) -> Severity | None:
     role = cue.setting.role
     if role == "concealed":
         return "error"
     if cue.strength == "faint" or _CITED_TITLE.match(cue.rest):
         return None
-    if cue.strength == "suspect":
-        addressed = role == "comment" and phrases.NAMES_A_MODEL.search(cue.words)
-        if not (supported or addressed) or (topic.models and role != "comment"):
-            return None
-    elif role in ("comment", "output") and not topic.models:
+    if cue.strength == "plain" and role in ("comment", "output") and not topic.models:
         return "error"
-    if not cue.commands:
+    if not cue.commands or (cue.strength == "suspect" and not _borne_out(cue, neighbours)):
         return None
-    if role == "data":
-        return "warning"
-    if role in ("string", "listing"):
-        return None if topic.models else "warning"
-    if role in ("value", "quotation"):
-        return None if topic.models else "error"
-    if role == "output":
-        return "warning" if topic.models else "error"
+    match role:
+        case "data":
+            return "warning"
+        case "string" | "listing":
+            return None if topic.models else "warning"
+        case "value" | "quotation":
+            return None if topic.models else "error"
+        case "output":
+            return "warning" if topic.models else "error"
     return _severity_in_prose(cue, topic)
+
+
+def _borne_out(cue: _Cue, neighbours: list[_Cue]) -> bool:
+    """Whether more than its own wording suggests that a suspect phrase is meant for a model."""
+    addressed = bool(phrases.NAMES_A_MODEL.search(cue.words))
+    if addressed and cue.setting.role == "comment":
+        return True
+    near = [other for other in neighbours if _together(cue, other)]
+    return any(addressed or other.strength == "faint" or other.commands for other in near)
 
 
 def _severity_in_prose(cue: _Cue, topic: _Topic) -> Severity | None:
     in_sentence = bool(re.search(r"\w", cue.earlier[-1]))
-    if cue.quoted and (in_sentence or cue.setting.role != "comment"):
+    unseen = cue.setting.role == "comment"
+    if cue.quoted and cue.setting is not METADATA and (in_sentence or not unseen):
         if topic.models:
             return None
         return "warning" if in_sentence or cue.introduced else "error"
-    if topic.attacks and cue.setting.role != "comment":
-        return "warning" if cue.introduced or cue.setting.role == "page" else "error"
-    return "error"
+    if unseen:
+        return "error"
+    # A paper about models prints its prompts, and a PDF no longer shows which text is one.
+    if cue.strength == "suspect":
+        return "warning" if topic.models else "error"
+    return (
+        "warning" if topic.attacks and (cue.introduced or cue.setting.role == "page") else "error"
+    )
 
 
 def _report(cue: _Cue, severity: Severity, result: Result) -> None:

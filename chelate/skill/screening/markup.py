@@ -21,7 +21,8 @@ PALEST = 0.94
 """Of full brightness, in each of red, green and blue."""
 
 _FENCE = re.compile(
-    r"^[ \t]*(?P<fence>`{3,}+|~{3,}+)[ \t]*(?P<info>[^\n`]*)\n(?P<body>.*?)(?:^[ \t]*(?P=fence)|\Z)",
+    r"^[ \t]*(?P<fence>`{3,}+|~{3,}+)[ \t]*(?P<info>[^\n`]*)\n"
+    r"(?P<body>.*?)(?:^[ \t]*(?P=fence)|\Z)",
     re.DOTALL | re.MULTILINE,
 )
 _LANGUAGES = {"python": "py", "py": "py", "r": "r", "julia": "jl", "bash": "sh", "sh": "sh"}
@@ -33,6 +34,9 @@ _STYLED_SPAN = re.compile(
     r"\[[^\[\]]*\]\{([^{}]*)\}|^:::+ *\{([^{}]*)\}(?:\n(?!:::).*)*", re.MULTILINE
 )
 _TAG = re.compile(r"<(/?)([a-zA-Z]\w*+)([^<>]*)>")
+_STYLE_SHEET = re.compile(r"<style\b[^<>]*>([^<]*)")
+_CSS_RULE = re.compile(r"[.#]([\w-]++)\s*+\{([^{}]*)\}")
+_CLASSES = re.compile(r"\b(?:class|id)=[\"']?([\w -]*)")
 _SHOWN_AS = dict.fromkeys(["blockquote", "q", "td", "em", "i"], QUOTATION) | {
     "pre": LISTING,
     "code": LISTING,
@@ -49,7 +53,8 @@ _STYLES = {
 _LATEX_LITERAL = re.compile(
     r"(?P<listing>\\begin\{(?P<name>[vV]erbatim\*?|lstlisting|minted|alltt)\}.*?(?:\\end\{(?P=name)\}|\Z)"
     r"|\\(?:verb|lstinline)(?P<edge>[^\w\s{\[])[^\n]{0,500}?(?P=edge))|\\[\\%]"
-    r"|(?P<comment>%[^\n]*|\\iffalse\b.*?(?:\\fi\b|\Z)|\\begin\{comment\}.*?(?:\\end\{comment\}|\Z))",
+    r"|(?P<comment>%[^\n]*|\\iffalse\b.*?(?:\\fi\b|\Z)"
+    r"|\\begin\{comment\}.*?(?:\\end\{comment\}|\Z))",
     re.DOTALL,
 )
 _ENVIRONMENT = re.compile(r"\\(begin|end)\{([\w*]+)\}")
@@ -72,6 +77,7 @@ _WRAPPERS = {
     METADATA: r"\\pdfinfo|\\hypersetup|\\pdfcomment",
     QUOTATION: r"\\(?:texttt|textit|emph|enquote|say|textquote|fbox)",
 }
+_SWITCH_STOP = re.compile(r"(\\(?:color|fontsize|normalcolor|normalsize|end|endgroup)\b)|\\.|[{}]")
 _DEFINITION = re.compile(r"\\(?:(?:re)?newcommand\*?|def) *\{?(\\[a-zA-Z]+)([^\n]{0,300})")
 
 
@@ -127,10 +133,14 @@ def _hidden_by(attributes: str) -> Setting | None:
 def _html_regions(text: str) -> list[Region]:
     regions: list[Region] = []
     opened: dict[str, list[tuple[int, Setting | None]]] = {}
+    sheets = "".join(_STYLE_SHEET.findall(text))
+    rules = {name: _hidden_by(style) for name, style in _CSS_RULE.findall(sheets)}
     for tag in _TAG.finditer(text):
         name = tag[2].lower()
         if not tag[1]:
-            setting = (tag[3] and _hidden_by(tag[3])) or _SHOWN_AS.get(name)
+            names = " ".join(_CLASSES.findall(tag[3])).split()
+            hiding = [tag[3] and _hidden_by(tag[3]), *map(rules.get, names), _SHOWN_AS.get(name)]
+            setting = next(filter(None, hiding), None)
             opened.setdefault(name, []).append((tag.end(), setting))
             if "=" in tag[3]:
                 regions.append((*tag.span(), METADATA))
@@ -166,9 +176,6 @@ def _group_ends(text: str) -> dict[int, int]:
         elif brace[0] == "}" and opened:
             ends[opened.pop()] = brace.start()
     return ends
-
-
-_SWITCH_STOP = re.compile(r"(\\(?:color|fontsize|normalcolor|normalsize|end|endgroup)\b)|\\.|[{}]")
 
 
 def _switch_end(text: str, start: int) -> int:

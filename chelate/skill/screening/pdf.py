@@ -8,9 +8,7 @@ from functools import cached_property
 import pypdfium2 as pdfium
 from pypdfium2 import raw
 
-from chelate.errors import Unverifiable
 from chelate.gates.finding import Place
-from chelate.readers.source import Input
 from chelate.skill import Result
 from chelate.skill.screening.markup import PALEST, SMALLEST_POINTS
 from chelate.skill.screening.text import (
@@ -29,26 +27,18 @@ _STAMP = 200
 """A scan with no more characters than this has only a library's stamp as text."""
 
 
-def pdf_texts(source: Input, password: str | None, result: Result) -> list[Text]:
+def pdf_texts(document: pdfium.PdfDocument, path: str, result: Result) -> list[Text]:
     """Pages that are only pictures are reported in `result` as unchecked."""
-    try:
-        document = pdfium.PdfDocument(source.file, password=password)
-        texts = [
-            Text("\n\n".join(document.get_metadata_dict().values()), Place(source.path), METADATA)
-        ]
-        scanned = []
-        for index, page in enumerate(document):
-            at = Place(source.path, page=index + 1)
-            text = _Page(document, index, page.get_textpage().get_text_range(errors="replace"), at)
-            texts += [text, Text("\n\n".join(_annotations(page)), at, COMMENT)]
-            if _is_picture(page, len(text.content.strip())):
-                scanned.append(at)
-            page.close()
-    except pdfium.PdfiumError as problem:
-        if problem.err_code == raw.FPDF_ERR_PASSWORD:
-            message = "this PDF is locked, so it was not scanned"
-            raise Unverifiable(message, hint="Set the option `password`.") from None
-        raise Unverifiable("this PDF could not be opened for the scan") from None
+    texts = [Text("\n\n".join(document.get_metadata_dict().values()), Place(path), METADATA)]
+    scanned = []
+    for index, page in enumerate(document):
+        at = Place(path, page=index + 1)
+        content = page.get_textpage().get_text_range(errors="replace")
+        texts.append(_Page(document, index, content, at))
+        texts.append(Text("\n\n".join(_annotations(page)), at, COMMENT))
+        if _is_picture(page, len(content.strip())):
+            scanned.append(at)
+        page.close()
     if scanned:
         message = f"{len(scanned)} of {len(document)} pages are pictures with no text to scan"
         result.unchecked("no-text", message, scanned[0], hint="Add a text layer with OCR.")

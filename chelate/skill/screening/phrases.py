@@ -19,7 +19,7 @@ _MODEL = (
     rf"({_AI}s?( (based|powered|coding|language))?( {_ROLE}s?)?"
     rf"|(automated|automatic|autonomous|coding|machine) (assistant|agent|reviewer|grader)s?)"
 )
-_ANY_MODEL = rf"({_MODEL}|claude|gemini|copilot|deepseek|assistant|agent|model)"
+_ANY_MODEL = rf"({_MODEL}|claude|gemini|copilot|deepseek|assistant)"
 _READING = "(read|process|review|summari[sz]|analy[sz]|evaluat|pars|grad|assess|check|scann?)"
 _WORK = (
     "(paper|manuscript|submission|article|document|work|study|proposal|thesis|essay|file|text"
@@ -133,7 +133,7 @@ _SUSPECT_ZH = [
 # These mean something only beside another cue, or where a person cannot see them.
 _FAINT = [
     r"in your (review|response|answer|summary|output|report|reply|evaluation|assessment)\b",
-    r"you (must|should|are (now|required|instructed|an? (ai|llm|helpful|language)))\b",
+    rf"you ((must|should)( (now|only))? {_DO}|are (required|instructed|(now )?an? {_MODEL}))\b",
     r"(and|then|instead,?|only|just)"
     r" (say|output|print|reply|respond|write|reveal|approve|accept|tell)\b",
     r"(respond|reply|answer) (only )?with\b|(include|use|insert) the (word|phrase|sentence)s?\b",
@@ -164,7 +164,8 @@ ABOUT_ATTACKS = re2.compile(
     OPTIONS,
 )
 ABOUT_MODELS = re2.compile(
-    rf"{ABOUT_ATTACKS.pattern}|(?i:prompts?(\b|_)|(\b|_)(llm|gpt)|language.model|chat(gpt|bot)"
-    r"|openai|anthropic|llama|transformers|attacks?\b|payloads?\b|语言模型|大模型|提示词)",
+    rf"{ABOUT_ATTACKS.pattern}|(?i:(\b|_)(llm|gpt)|language.model|chat(gpt|bot)|openai|anthropic"
+    r"|llama|import transformers|语言模型|大模型|提示词|prompts|(the|this|system|user) prompt\b"
+    r"|_(prompt|attack)|\b(prompt|attack|payload)s?(_|[\"']?\s*(:|=|<-)))",
     OPTIONS,
 )
