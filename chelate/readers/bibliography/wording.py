@@ -49,6 +49,8 @@ def _printed(match: re.Match[str]) -> str:
 def _macro(name: str) -> str:
     if name.endswith("TeX"):
         return name
+    if name in ("textbraceleft", "textbraceright"):
+        return "{" if name.endswith("left") else "}"
     text = getattr(_MACROS.get_macro_spec(name), "simplify_repl", None)
     return text if isinstance(text, str) and "%" not in text and name != "today" else ""
 

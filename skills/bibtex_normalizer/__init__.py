@@ -1,0 +1,1 @@
+"""Checks a .bib file for faults and duplicates, and writes a tidy copy."""

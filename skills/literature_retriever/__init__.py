@@ -1,0 +1,1 @@
+"""Searches arXiv and Crossref, and gives the results as JSON and BibTeX."""

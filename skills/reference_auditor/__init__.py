@@ -1,0 +1,1 @@
+"""Checks that citations resolve, and that references are real and not retracted."""
