@@ -1,8 +1,10 @@
 import os
+from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
 import pytest
+from command import Command
 from hypothesis import settings
 
 from chelate.testing import try_skill
@@ -43,3 +45,26 @@ def trial(tmp_path):
         return try_skill(skill, inputs, tmp_path / f"output-{next(numbers)}", options, root=root)
 
     return trial
+
+
+@pytest.fixture(scope="session")
+def service(tmp_path_factory):
+    """The command line on a real service, which all tests of this process share."""
+    command = Command(tmp_path_factory.mktemp("home"))
+    yield command
+    command("service", "stop")
+
+
+@pytest.fixture
+def chelate(service, tmp_path):
+    """The command line in the test's project folder, which `write` fills."""
+    (tmp_path / "project").mkdir(exist_ok=True)
+    return replace(service, cwd=tmp_path / "project")
+
+
+@pytest.fixture
+def own_service(chelate, tmp_path_factory):
+    """Like `chelate`, for a test that stops or kills its service. A start takes seconds."""
+    command = replace(chelate, home=tmp_path_factory.mktemp("home"))
+    yield command
+    command("service", "stop")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -49,9 +49,20 @@ class Input:
 class Files:
     """The project as a skill sees it: the workspace, with steps' outputs laid over it."""
 
-    def __init__(self, root: Path, outputs: Mapping[str, tuple[str, str]] | None = None) -> None:
+    def __init__(
+        self,
+        root: Path,
+        outputs: Mapping[str, Sequence[str]] | None = None,
+        *,
+        follow_links: bool = False,
+    ) -> None:
+        """`outputs` gives the step and the file for a path.
+
+        `follow_links` is for the user's own workspace, whose data may be on another disk.
+        """
         self.root = root
         self._outputs = outputs or {}
+        self._follow_links = follow_links
         self.reads: dict[str, Path | None] = {}
 
     def locate(self, path: str) -> Input | None:
@@ -71,8 +82,12 @@ class Files:
             step, file = self._outputs[path]
             return Input(path, Path(file), self, step=step)
         target = self.root / path
+        if posixpath.isabs(path) or path.split("/")[0] == "..":
+            return None
         try:
-            inside = target.is_file() and target.resolve().is_relative_to(self.root.resolve())
+            inside = target.is_file() and (
+                self._follow_links or target.resolve().is_relative_to(self.root.resolve())
+            )
         except (OSError, ValueError):  # Too long for a file's name, or it holds a NUL.
             return None
         return Input(path, target, self) if inside else None

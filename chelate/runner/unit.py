@@ -10,8 +10,8 @@ from importlib.util import module_from_spec
 from pathlib import Path
 from typing import Any
 
+from chelate.plan.catalog import Skill
 from chelate.skill import Job, Result, SkillOptions
-from chelate.skill.catalog import Skill
 
 
 @dataclass(frozen=True)

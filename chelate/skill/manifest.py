@@ -8,7 +8,7 @@ from chelate.gates.gate import Evidence
 from chelate.readers.kinds import KINDS
 
 Stage = Literal["workspace", "ingest", "gates", "processors", "meta"]
-INPUT_TYPES = KINDS | {"manuscript", "any"}
+INPUT_TYPES = KINDS | {"manuscript", "step-notebook", "any"}
 
 
 class Manifest(BaseModel):
@@ -23,8 +23,10 @@ class Manifest(BaseModel):
 
     `manuscript` is each main document of the project's own, its parts read through it.
     `document` is every document on its own, those in `material/downloaded/` too.
+    `step-notebook` is the notebook of each step.
     """
     output_type: str = "report"
+    """For an ingest skill that converts its inputs, `document` or `table`."""
     entrypoint: str = Field(pattern=r"^[\w.]+:\w+$")
     """`module:function`. The module's `Options` class, if it has one, is the options model."""
     dependencies: list[str] = []

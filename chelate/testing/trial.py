@@ -8,10 +8,10 @@ from typing import Any
 
 from chelate.gates.finding import Finding, Severity
 from chelate.gates.gate import GateResult, Status, verdict
+from chelate.plan.catalog import Catalog, Skill
 from chelate.readers.source import Files, Input
 from chelate.runner.unit import artifacts_in, call, load
 from chelate.skill import Job, Result
-from chelate.skill.catalog import Catalog, Skill
 
 
 @dataclass(frozen=True)

@@ -1,35 +1,31 @@
-"""Finds skills: Chelate's own, installed ones and a workspace's, all as folders."""
+"""The skills on offer, by name."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 from difflib import get_close_matches
-from functools import cache
-from importlib.metadata import entry_points
-from importlib.util import find_spec
 from pathlib import Path
 
 from pydantic import ValidationError
 
 from chelate.errors import UsageError
+from chelate.plan.discovery import skill_folders
 from chelate.skill.manifest import Manifest
-
-ENTRY_POINT_GROUP = "chelate.skills"
-BUILT_IN = "chelate.skills"
 
 
 @dataclass(frozen=True)
 class Skill:
     folder: Path
     manifest: Manifest
+    installed: bool = False
 
     @classmethod
-    def at(cls, folder: Path) -> Skill:
+    def at(cls, folder: Path, installed: bool = False) -> Skill:
         file = folder / "manifest.json"
         try:
             text = file.read_text(encoding="utf-8-sig", errors="replace")
-            return cls(folder, Manifest.model_validate_json(text))
+            return cls(folder, Manifest.model_validate_json(text), installed)
         except OSError as problem:
             raise UsageError(f"{file}: {problem.strerror}") from None
         except ValidationError as problem:
@@ -46,14 +42,14 @@ class Catalog:
 
     def __init__(self, root: Path | None = None) -> None:
         found: dict[str, Skill] = {}
-        for folder in [*_installed_folders(), *([root / "skills"] if root else [])]:
-            for skill in _skills_in(folder):
-                first = found.setdefault(skill.name, skill)
-                if first.folder.resolve() != skill.folder.resolve():
-                    raise UsageError(
-                        f"{skill.folder} and {first.folder} are both named {skill.name}. "
-                        "Rename one in its manifest.json."
-                    )
+        for folder, installed in skill_folders(root).items():
+            skill = Skill.at(folder, installed)
+            first = found.setdefault(skill.name, skill)
+            if first is not skill:
+                raise UsageError(
+                    f"{skill.folder} and {first.folder} are both named {skill.name}. "
+                    "Rename one in its manifest.json."
+                )
         self._skills = dict(sorted(found.items()))
 
     def __iter__(self) -> Iterator[Skill]:
@@ -68,16 +64,3 @@ class Catalog:
             advice = f"Did you mean {near[0]}?" if near else "`chelate list` names them all."
             raise UsageError(f"There is no skill named {name}. {advice}")
         return self._skills[name]
-
-
-def _skills_in(folder: Path) -> list[Skill]:
-    manifests = [*folder.glob("manifest.json"), *sorted(folder.glob("*/manifest.json"))]
-    return [Skill.at(manifest.parent) for manifest in manifests]
-
-
-@cache
-def _installed_folders() -> list[Path]:
-    """An entry point names a package that is a skill, or that holds skills."""
-    packages = [BUILT_IN, *(point.module for point in entry_points(group=ENTRY_POINT_GROUP))]
-    specs = [find_spec(package) for package in packages]
-    return [Path(p) for spec in specs if spec for p in spec.submodule_search_locations or []]

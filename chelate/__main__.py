@@ -1,0 +1,5 @@
+import sys
+
+from chelate.cli.main import main
+
+sys.exit(main())

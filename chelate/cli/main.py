@@ -1,0 +1,44 @@
+"""`chelate`. Each module in `_GROUPS` has `register(commands)`, and imports its own needs late."""
+
+from __future__ import annotations
+
+import os
+import sys
+from importlib import import_module
+
+import chelate
+from chelate.cli.commands import Commands
+from chelate.cli.terminal import paint, print_json
+from chelate.errors import ChelateError, ExitStatus
+
+_GROUPS = ("runs", "project", "service")
+
+
+def main(argv: list[str] | None = None) -> int:
+    commands = Commands(chelate.__doc__ or "", chelate.__version__)
+    for group in _GROUPS:
+        import_module(f"chelate.cli.{group}").register(commands)
+    argv = sys.argv[1:] if argv is None else argv
+    for stream in (sys.stdout, sys.stderr):
+        getattr(stream, "reconfigure", lambda **_: None)(errors="backslashreplace")
+    try:
+        arguments = commands.parse(argv)
+        status = int(arguments.handler(arguments) or 0)
+        sys.stdout.flush()
+    except ChelateError as problem:
+        return _fail(str(problem), problem.exit_status, argv)
+    except KeyboardInterrupt:
+        return _fail("Interrupted.", ExitStatus.INTERRUPTED, argv)
+    except BrokenPipeError:  # The reader has had enough, as `head` does.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return ExitStatus.ENGINE
+    except OSError as problem:
+        return _fail(str(problem), ExitStatus.ENGINE, argv)
+    return status
+
+
+def _fail(message: str, status: int, argv: list[str]) -> int:
+    print(f"{paint('error', 'chelate:', sys.stderr)} {message}", file=sys.stderr)
+    if "--json" in argv:
+        print_json({"error": message, "exit_status": status})
+    return status

@@ -1,0 +1,98 @@
+"""The commands that look at a project or the machine, and need no service."""
+
+from __future__ import annotations
+
+from chelate.cli.terminal import paint, print_json, print_table, safe
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from argparse import Namespace
+
+    from chelate.cli.commands import Commands
+    from chelate.workspace.layout import Workspace
+
+
+def register(commands: Commands) -> None:
+    parser = commands.add("init", init, root=False)
+    parser.add_argument("folder", metavar="DIR", nargs="?", default=".", help="default: here")
+    commands.add("list", skills)
+    commands.add("status", status)
+    commands.add("doctor", doctor)
+
+
+def workspace_of(arguments: Namespace) -> Workspace:
+    from pathlib import Path
+
+    from chelate.workspace.layout import Workspace
+
+    return Workspace.find(arguments.root, Path.cwd())
+
+
+def _workspace_if_any(arguments: Namespace) -> Workspace | None:
+    from pathlib import Path
+
+    from chelate.workspace.layout import Workspace
+
+    return workspace_of(arguments) if arguments.root else Workspace.around(Path.cwd())
+
+
+def init(arguments: Namespace) -> None:
+    """Make a workspace. It never overwrites a file."""
+    from pathlib import Path
+
+    from chelate.workspace.template import lay_down
+
+    root = Path(arguments.folder).expanduser().resolve()
+    created = lay_down(root)
+    if arguments.json:
+        print_json({"root": str(root), "created": created})
+    elif created:
+        print(f"{root} is a workspace. Created:", *(f"  {name}" for name in created), sep="\n")
+        print("Put your files in material/initial/, and run `chelate pipeline`.")
+    else:
+        print(f"{root} is a workspace already. Nothing was changed.")
+
+
+def skills(arguments: Namespace) -> None:
+    """List the skills, the workspace's own too."""
+    from chelate.plan.discovery import listing
+
+    workspace = _workspace_if_any(arguments)
+    found = listing(workspace.root if workspace else None)
+    if arguments.json:
+        print_json({"skills": found})
+    else:
+        print_table([(s["name"], s["stage"], s["description"].partition(". ")[0]) for s in found])
+
+
+def status(arguments: Namespace) -> None:
+    """Show the last run, and what has changed since."""
+    from chelate.cli.report import print_list
+    from chelate.workspace.staleness import survey
+
+    state = survey(workspace_of(arguments))
+    last = state["last_run"]
+    if arguments.json:
+        print_json(state)
+        return
+    if last is None:
+        print("This workspace has not run yet. `chelate pipeline` runs it.")
+    else:
+        print(f"{paint(last['status'])} at {last['finished']}. {safe(last['outcome'])}")
+    if state["unfinished"]:
+        print("A run is under way, or it died and the next `chelate pipeline` will record that.")
+    print_list("Changed since:", [f"{path} ({how})" for path, how in state["changed"].items()])
+    print_list("Stale:", state["stale"])
+    if last and not state["changed"]:
+        print("No file has changed since.")
+
+
+def doctor(arguments: Namespace) -> None:
+    """Show what is installed, and how to get the rest."""
+    from chelate.runner.doctor import examine
+
+    checks = examine(_workspace_if_any(arguments))
+    if arguments.json:
+        print_json({"checks": [check.model_dump() for check in checks]})
+    else:
+        print_table([("ok" if c.ok else "missing", c.name, c.detail) for c in checks])

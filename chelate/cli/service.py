@@ -1,0 +1,91 @@
+"""The commands for the resident service and its Prefect server."""
+
+from __future__ import annotations
+
+import os
+import sys
+import time
+
+from chelate.cli.runs import ask
+from chelate.cli.terminal import print_json, print_table
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from argparse import Namespace
+    from typing import Any
+
+    from chelate.cli.commands import Commands
+
+
+def register(commands: Commands) -> None:
+    parser = commands.add("service", service, root=False)
+    parser.add_argument("action", choices=("start", "stop", "status"))
+    commands.add("env", env, root=False)
+    parser = commands.add("ui", ui, root=False)
+    parser.add_argument("--no-browser", action="store_true", help="only print the address")
+
+
+def service(arguments: Namespace) -> None:
+    """Start, stop or look at the resident service. The first command that needs it starts it."""
+    from chelate.service.client import Connection
+
+    status = dict.fromkeys(("worker_pid", "server_pid", "api_url")) | {"running": False}
+    if arguments.action == "start":
+        status = ask("ready", {})
+    else:
+        with Connection() as connection:
+            if connection.is_running() and arguments.action == "status":
+                status = connection.call("status")
+            elif connection.is_running():
+                _await_exit(connection.call("stop")["worker_pid"])
+    if arguments.json:
+        print_json(status)
+    elif status["running"]:
+        print("The service is running.")
+        names = ("worker_pid", "server_pid", "api_url", "log")
+        print_table([(name, str(status[name])) for name in names if status[name]], "  ")
+    else:
+        print("The service is not running.")
+
+
+def env(arguments: Namespace) -> None:
+    """Print exports that point the stock `prefect` command here: eval "$(chelate env)"."""
+    import shlex
+
+    access = ask("credentials", {})
+    variables = {"PREFECT_API_URL": access["api_url"]}
+    variables |= {"PREFECT_API_AUTH_STRING": access["auth"]} if access["auth"] else {}
+    if arguments.json:
+        print_json(variables)
+    else:
+        print(
+            *(f"export {name}={shlex.quote(value)}" for name, value in variables.items()), sep="\n"
+        )
+
+
+def ui(arguments: Namespace) -> None:
+    """Open the Prefect UI, and print its address and password."""
+    access: dict[str, Any] = ask("credentials", {})
+    if arguments.json:
+        print_json({"url": access["ui_url"], "password": access["auth"]})
+        return
+    print(f"The Prefect UI is at {access['ui_url']}")
+    if access["auth"]:
+        print(f"Its password is {access['auth']}")
+    has_screen = sys.platform == "darwin" or {"DISPLAY", "WAYLAND_DISPLAY"} & os.environ.keys()
+    if has_screen and sys.stdout.isatty() and not arguments.no_browser:
+        import webbrowser
+
+        webbrowser.open(access["ui_url"])
+
+
+def _await_exit(pid: int) -> None:
+    import psutil
+
+    for _ in range(500):
+        try:
+            if psutil.Process(pid).status() == psutil.STATUS_ZOMBIE:
+                return
+        except psutil.NoSuchProcess:
+            return
+        time.sleep(0.01)

@@ -1,0 +1,172 @@
+"""Decides whether a run that has no FAIL may be promoted, and seals it if so."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from chelate.engine.judge import Gate
+from chelate.engine.ledger import Ledger
+from chelate.gates.gate import GateResult
+from chelate.gates.report import Report, now
+from chelate.promotion import bundle, log
+from chelate.promotion.checks import Checks
+from chelate.reports.page import write_page
+from chelate.runner.context import Context, Product
+from chelate.runner.keys import installed_packages
+from chelate.skill import Place, Result
+from chelate.skill.screening.secrets import find_secrets
+from chelate.workspace.atomic import remove_tree
+from chelate.workspace.hashes import digest
+from chelate.workspace.layout import CONFIG, WAIVERS, Workspace
+from chelate.workspace.toml_file import TomlFile
+from chelate.workspace.waivers import Waivers
+
+SEAL = Gate("seal", "seal", "files")
+_SCANNED_UP_TO = 16 << 20
+
+
+def seal_run(
+    context: Context, ledger: Ledger, report: Report, uncovered: Sequence[str], waivers: TomlFile
+) -> None:
+    """Says in `report` what is to become of the run. Its bundle then waits for the rename."""
+    workspace, config = Workspace(context.project.root), context.project.config
+    if _refuses(ledger, report, _changed_inputs(context)):
+        return
+    promotions = log.read(workspace)
+    checks = Checks.of(config, waivers.as_model(Waivers), ledger.results)
+    baseline = next(
+        (p for p in reversed(promotions) if p.full), promotions[-1] if promotions else None
+    )
+    if baseline and (earlier := bundle.read_manifest(workspace, baseline)):
+        report.weaker = checks.weaker_than(earlier.checks, context.plan.full and baseline.full)
+    if blockers := list(uncovered) or _unmet(config.require, ledger.results):
+        report.blocked, report.blocked_by = "partial" if uncovered else "require", blockers
+        return
+    identity = _identity(context, ledger, waivers)
+    last = promotions[-1] if promotions else None
+    if (
+        last
+        and last.identity == identity
+        and bundle.is_intact(workspace, last, context.cache.hashes)
+    ):
+        report.promoted = report.unchanged = True
+        report.promoted_to = str(workspace.results / last.name)
+        return
+    texts = {CONFIG: context.project.source.text} | (
+        {WAIVERS: waivers.text} if waivers.text else {}
+    )
+    files = _files(context)
+    if _refuses(ledger, report, _secrets(context, ledger, files, texts)):
+        return
+    report.finished = now()
+    report.promoted, report.promoted_to = True, str(workspace.results / f"promoted_{report.run}")
+    texts["report.html"] = write_page(report)
+    texts["report.json"] = report.model_dump_json(indent=2)
+    packages = {
+        name: e.product.packages for name, e in ledger.entries.items() if e.product.packages
+    }
+    manifest = bundle.Manifest(
+        name=f"promoted_{report.run}",
+        created=report.finished,
+        status=report.status,
+        full=context.plan.full,
+        identity=identity,
+        packages={"chelate": installed_packages(), **packages},
+        inputs=report.inputs,
+        checks=checks,
+    )
+    damaged = bundle.seal(workspace, manifest, files, texts, last, context.cache.hashes)
+    problems = _changed_inputs(context, [n for n in damaged if not n.startswith(bundle.INPUTS)])
+    if _refuses(ledger, report, problems):
+        remove_tree(workspace.sealed / manifest.name)
+    elif reasons := _reasons_to_hold(context, report):
+        report.promoted, report.promoted_to = False, None
+        report.blocked, report.blocked_by = "approval", reasons
+
+
+def _refuses(ledger: Ledger, report: Report, problems: Result) -> bool:
+    if not problems.findings:
+        return False
+    entry = ledger.judge(SEAL, Product(problems, "", {}, why="every promotion is sealed"))
+    if entry.result.status != "FAIL":
+        return False
+    ledger.enter(entry)
+    report.status, report.terminated_by = "FAIL", SEAL.name
+    report.promoted, report.promoted_to = False, None
+    return True
+
+
+def _changed_inputs(context: Context, products: Sequence[str] = ()) -> Result:
+    result, inventory = Result(), context.inventory
+    for path in [*inventory.changed(list(inventory.seen)), *(f"process/{n}" for n in products)]:
+        message = "this file was written while the run was under way"
+        result.error("input-changed", message, Place(path), hint="Run the pipeline again.")
+    return result
+
+
+def _unmet(required: Sequence[str], results: Sequence[GateResult]) -> list[str]:
+    status = {result.skill: result.status for result in results}
+    unmet = [name for name in required if name != "all" and status.get(name) != "PASS"]
+    if "all" in required:
+        unmet += [r.skill for r in results if r.coverage.unchecked and r.skill not in unmet]
+    return unmet
+
+
+def _identity(context: Context, ledger: Ledger, waivers: TomlFile) -> str:
+    """Equal for two runs that differ only in when, why and how much of them came from the cache."""
+    gates = [
+        (name, entry.product.key, entry.product.files, entry.product.result.model_dump_json())
+        for name, entry in sorted(ledger.entries.items())
+        if entry.result.stage != "scan"
+    ]
+    inputs = {path: seen.sha256 for path, seen in context.inventory.seen.items()}
+    return digest(context.plan.full, context.project.source.text, waivers.text, inputs, gates)
+
+
+def _files(context: Context) -> dict[str, tuple[str, str]]:
+    """By name in the bundle: where each file is, and the hash that it must have."""
+    most = context.project.config.copy_inputs_up_to_mb * 2**20
+    return {name: (f"{context.process}/{name}", h) for name, h in context.made.items()} | {
+        bundle.INPUTS + path: (f"{context.project.root}/{path}", seen.sha256)
+        for path, seen in context.inventory.seen.items()
+        if seen.size <= most
+    }
+
+
+def _secrets(
+    context: Context, ledger: Ledger, files: dict[str, tuple[str, str]], texts: dict[str, str]
+) -> Result:
+    """Secrets of the environment in any file, and credentials in text that no screen has seen."""
+    result = Result()
+    hint = "Take it out of there, and replace the credential if the file has been shared."
+    screens = [entry for entry in ledger.entries.values() if entry.result.stage == "scan"]
+    screened = {sha256 for entry in screens for sha256 in entry.product.inputs.values()}
+    unscreened = dict(texts)
+    for name, (file, sha256) in files.items():
+        path = (
+            name.removeprefix(bundle.INPUTS)
+            if name.startswith(bundle.INPUTS)
+            else f"process/{name}"
+        )
+        for variable in context.secrets.in_file(file):
+            result.error("secret", f"this holds the value of ${variable}", Place(path), hint=hint)
+        is_own_record = name.startswith("gates/") or name.endswith(".png")
+        if (
+            not (sha256 in screened or is_own_record)
+            and Path(file).stat().st_size <= _SCANNED_UP_TO
+        ):
+            unscreened[path] = Path(file).read_text(errors="replace")
+    for path, text in unscreened.items():
+        if path in texts and context.secrets.hide(text) != text:
+            result.error("secret", "this holds a secret of the environment", Place(path), hint=hint)
+        for secret in (found for found in find_secrets(text) if found.certain):
+            at = Place(path, line=text.count("\n", 0, secret.start) + 1)
+            subject = text[secret.start : secret.end]
+            result.error("secret", f"this holds {secret.kind}", at, hint=hint, subject=subject)
+    return result
+
+
+def _reasons_to_hold(context: Context, report: Report) -> list[str]:
+    marked = Workspace(context.project.root).agent_mark.exists()
+    if report.weaker and (marked or context.caller_env.get("CHELATE_AGENT")):
+        return ["the checks are weaker than before and an agent has been at work"]
+    return ["the workspace asks for it"] if context.project.config.approval else []

@@ -1,0 +1,1 @@
+"""What becomes of a run: its bundle in `results/`, or a locked `process/`."""

@@ -1,0 +1,144 @@
+"""The start and the end of a pipeline run on disk. All of it needs the workspace's lock.
+
+The journal exists from the start of a run until its report is recorded. Whoever finds one
+while holding the lock has found a run that died, and `recover` finishes it from what is on disk.
+"""
+
+import json
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from chelate.gates.gate import GateResult
+from chelate.gates.report import Report, now
+from chelate.promotion import log
+from chelate.promotion.bundle import MANIFEST, Manifest
+from chelate.reports.index import write_index
+from chelate.reports.page import write_page
+from chelate.workspace.atomic import link_atomically, remove_tree, write_atomically
+from chelate.workspace.hashes import sha256_of
+from chelate.workspace.layout import Workspace
+
+LOCKED = "LOCKED.json"
+
+
+def begin(workspace: Workspace, report: Report) -> Callable[[], None]:
+    """Archive `process/` and start it afresh. Returns tidying that can wait for the run's end."""
+    remove_tree(workspace.state / "mirrors")
+    previous = workspace.last_report()
+    archived = workspace.archive / f"process_before_{report.run}"
+    if workspace.process.is_dir() and any(workspace.process.iterdir()):
+        workspace.archive.mkdir(exist_ok=True)
+        workspace.process.rename(archived)
+    write_atomically(workspace.journal, report.model_dump_json())
+    workspace.process.mkdir(exist_ok=True)
+    return lambda: _drop_if_promoted(archived, previous)
+
+
+def interrupt(report: Report, problem: object, cancelled: bool = False) -> None:
+    report.status, report.finished = "FAIL", now()
+    report.terminated_by = "cancellation" if cancelled else "crash"
+    report.error = f"{str(problem).rstrip('.')}."
+    report.promoted = report.unchanged = False
+    report.promoted_to = report.blocked = None
+
+
+def conclude(workspace: Workspace, report: Report) -> None:
+    """Promote, hold or lock, as the report says, and record it. Doing so twice is harmless."""
+    name = f"promoted_{report.run}"
+    if (workspace.results / name).is_dir() or (report.promoted and not report.unchanged):
+        _promote(workspace, name, report)
+    elif report.blocked == "approval":
+        write_atomically(workspace.held, report.model_dump_json())
+    elif report.status == "FAIL":
+        _lock_down(workspace, report)
+    if report.promoted:  # It supersedes a run that was held.
+        workspace.held.unlink(missing_ok=True)
+        workspace.agent_mark.unlink(missing_ok=True)
+    if not report.promoted or report.unchanged:
+        write_page(report)
+    held = held_run(workspace)
+    for folder in workspace.sealed.glob("*"):
+        if not held or folder.name != f"promoted_{held.run}":
+            remove_tree(folder)
+    write_atomically(workspace.report_of(report.run), report.model_dump_json(indent=2))
+    write_index(workspace, report)
+    workspace.journal.unlink(missing_ok=True)
+
+
+def recover(workspace: Workspace, cancelled: bool = False) -> Report | None:
+    """Finish the run that died, if there is one, and return its report."""
+    report = _read(workspace.journal)
+    if report is None:
+        return None
+    if recorded := _read(workspace.report_of(report.run)):
+        report = recorded
+    elif promoted := _read(workspace.results / f"promoted_{report.run}" / "report.json"):
+        report = promoted
+    elif (held := held_run(workspace)) and held.run == report.run:
+        report = held
+    else:
+        gates = sorted(workspace.process.glob("gates/*.json"), key=os.path.getmtime)
+        with suppress(OSError, ValidationError):
+            report.decisions = [GateResult.model_validate_json(g.read_bytes()) for g in gates]
+        cause = "The run was cancelled" if cancelled else "The process that ran it died"
+        interrupt(report, cause, cancelled)
+    report.root, report.process = str(workspace.root), str(workspace.process)
+    conclude(workspace, report)
+    return report
+
+
+def held_run(workspace: Workspace) -> Report | None:
+    return _read(workspace.held)
+
+
+def _promote(workspace: Workspace, name: str, report: Report) -> None:
+    folder = workspace.results / name
+    if not folder.is_dir():
+        workspace.results.mkdir(exist_ok=True)
+        (workspace.sealed / name).rename(folder)
+    report.promoted, report.promoted_to = True, str(folder)
+    folder.chmod(0o555)
+    manifest = Manifest.model_validate_json((folder / MANIFEST).read_bytes())
+    if all(promotion.name != name for promotion in log.read(workspace)):
+        log.append(workspace, name, sha256_of(folder / MANIFEST), manifest.identity, manifest.full)
+    if manifest.full:
+        link_atomically(workspace.results / "latest", name)
+
+
+def _lock_down(workspace: Workspace, report: Report) -> None:
+    failed = [gate for gate in report.decisions if gate.status == "FAIL"]
+    notice = {
+        "format": 1,
+        "run": report.run,
+        "flow_run_id": report.flow_run_id,
+        "terminated_by": report.terminated_by,
+        "reason": report.error or "; ".join(f"{gate.skill}: {gate.reason}" for gate in failed),
+        "report": f"results/{workspace.report_of(report.run).name}",
+    }
+    write_atomically(workspace.process / LOCKED, json.dumps(notice, indent=2, ensure_ascii=False))
+
+
+def _drop_if_promoted(archived: Path, report_file: Path | None) -> None:
+    """An archived `process/` goes only if all of it is in `results/`, and nobody has touched it."""
+    with suppress(OSError, ValueError, KeyError):
+        if report_file is None or not archived.is_dir():
+            return
+        report = json.loads(report_file.read_bytes())
+        gates = [*report["decisions"], *report["reused"]]
+        known = {"report.html", *(name for gate in gates for name in gate["artifacts"])}
+        known |= {f"gates/{gate['skill']}_{report['run']}.json" for gate in gates}
+        recorded, start = report_file.stat().st_mtime_ns, len(str(archived)) + 1
+        files = (f"{parent}/{name}" for parent, _, names in os.walk(archived) for name in names)
+        untouched = all(f[start:] in known and os.stat(f).st_mtime_ns <= recorded for f in files)
+        if report["promoted"] and untouched:
+            remove_tree(archived)
+
+
+def _read(file: Path) -> Report | None:
+    with suppress(OSError, ValidationError):
+        return Report.model_validate_json(file.read_bytes())
+    return None

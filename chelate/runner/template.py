@@ -1,0 +1,78 @@
+"""The warm process that skill processes are forked from. The threaded worker is never forked.
+
+It gets one socket for each child, reports that child's end on it, and ends them all when the
+worker's socket closes, as it does however the worker dies.
+"""
+
+import gc
+import json
+import os
+import select
+import signal
+import socket
+import sys
+import traceback
+from contextlib import suppress
+
+from chelate.runner.child import serve
+from chelate.sessions.processes import kill_tree
+
+
+def main(control: socket.socket) -> None:
+    children: dict[int, socket.socket] = {}
+    wakeup, alarm = socket.socketpair()
+    alarm.setblocking(False)
+    signal.set_wakeup_fd(alarm.fileno())
+    signal.signal(signal.SIGCHLD, lambda *_: None)
+    gc.freeze()  # Collections in a child would otherwise copy the shared pages.
+    while True:
+        ready, _, _ = select.select([control, wakeup], [], [])
+        if wakeup in ready:
+            wakeup.recv(4096)
+            _report_ends(children)
+        if control in ready:
+            _, descriptors, _, _ = socket.recv_fds(control, 1, 1)
+            if not descriptors:
+                break
+            channel = socket.socket(fileno=descriptors[0])
+            channel.set_inheritable(False)
+            pid = os.fork()
+            if pid == 0:
+                _become_child(channel, [control, wakeup, alarm, *children.values()])
+            children[pid] = channel
+    for pid in children:
+        kill_tree(pid)
+
+
+def _become_child(channel: socket.socket, others: list[socket.socket]) -> None:
+    try:
+        os.setsid()
+        signal.set_wakeup_fd(-1)
+        signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+        for other in others:
+            other.close()
+        serve(channel)
+    except BaseException:
+        traceback.print_exc()
+    finally:
+        os._exit(0)
+
+
+def _report_ends(children: dict[int, socket.socket]) -> None:
+    for pid in list(children):
+        ended, status = os.waitpid(pid, os.WNOHANG)
+        if ended:
+            with suppress(OSError):  # Programs that it started may still run.
+                os.killpg(pid, signal.SIGKILL)
+            with children.pop(pid) as channel, suppress(OSError):
+                # The child may have died in the middle of a line.
+                notice = json.dumps({"exit": os.waitstatus_to_exitcode(status)})
+                channel.send(f"\n{notice}\n".encode(), socket.MSG_DONTWAIT)
+
+
+if __name__ == "__main__":
+    import numpy  # noqa: F401
+
+    import chelate.readers.documents  # noqa: F401
+
+    main(socket.socket(fileno=int(sys.argv[1])))

@@ -1,0 +1,130 @@
+"""The flow runs that this worker has under way, and those that a killed one left behind."""
+
+import logging
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+from uuid import UUID
+
+from prefect import Flow
+from prefect.client.orchestration import SyncPrefectClient
+from prefect.client.schemas.filters import FlowRunFilter, TaskRunFilter
+from prefect.client.schemas.objects import FlowRun
+from prefect.context import SyncClientContext
+from prefect.exceptions import ObjectNotFound
+from prefect.states import Completed, Crashed, Pending
+
+from chelate.cancellation import Cancellation
+from chelate.promotion.conclusion import recover
+from chelate.workspace.layout import Workspace
+from chelate.workspace.lock import if_free
+
+_UNFINISHED = {"type": {"any_": ["PENDING", "RUNNING", "CANCELLING"]}}
+_DIED = "The worker that ran it died."
+
+
+class FlowRuns:
+    def __init__(self, folder: Path) -> None:
+        folder.mkdir(exist_ok=True)
+        self._folder = folder
+        self._left_behind = list(folder.iterdir())
+        self._active: dict[UUID, Cancellation] = {}
+        self._changed = threading.Condition()
+        self._recovered = threading.Event()
+
+    @cached_property
+    def _shared(self) -> SyncClientContext:
+        """A new client costs 20 ms, for its certificates alone."""
+        context = SyncClientContext()
+        context.client.__enter__()
+        return context
+
+    @property
+    def client(self) -> SyncPrefectClient:
+        return self._shared.client
+
+    def create(self, flow: Flow[Any, Any], name: str, parameters: dict[str, Any]) -> FlowRun:
+        self._recovered.wait()
+        return self.client.create_flow_run(flow, name, parameters, state=Pending())
+
+    @contextmanager
+    def running(
+        self, flow_run_id: UUID, cancellation: Cancellation, root: Path | None = None
+    ) -> Iterator[None]:
+        """Run a flow inside this. Give `root` if the run writes that workspace's `process/`."""
+        note = self._folder / str(flow_run_id)
+        note.write_bytes(bytes(root) if root else b"")
+        with self._changed:
+            self._active[flow_run_id] = cancellation
+        token = SyncClientContext.__var__.set(self._shared)
+        try:
+            yield
+        finally:
+            SyncClientContext.__var__.reset(token)
+            note.unlink(missing_ok=True)
+            with self._changed:
+                del self._active[flow_run_id]
+                self._changed.notify_all()
+
+    def active(self) -> list[UUID]:
+        return list(self._active)
+
+    def any_active(self) -> bool:
+        return bool(self._active)
+
+    def cancel(self, flow_run_id: UUID) -> bool:
+        if cancellation := self._active.get(flow_run_id):
+            cancellation.cancel()
+        return cancellation is not None
+
+    def cancel_all(self) -> None:
+        for flow_run_id in self.active():
+            self.cancel(flow_run_id)
+        with self._changed:
+            self._changed.wait_for(lambda: not self._active, 30)
+
+    def recover_in_background(self) -> None:
+        threading.Thread(target=self._recover, name="recovery", daemon=True).start()
+
+    def _recover(self) -> None:
+        for note in self._left_behind:
+            try:
+                promoted = _finish_on_disk(note.read_bytes().decode(), note.name)
+                self._end(UUID(note.name), promoted)
+                note.unlink()
+            except Exception:
+                logging.getLogger(__name__).exception("The run %s was not recovered", note.name)
+        self._recovered.set()
+
+    def _end(self, flow_run_id: UUID, promoted: bool | None) -> None:
+        """`promoted` is None where the run's own last state can be believed."""
+        client = self.client
+        with suppress(ObjectNotFound):
+            state = client.read_flow_run(flow_run_id).state
+            settled = state and (state.is_final() or state.is_paused())
+            if promoted:
+                client.set_flow_run_state(flow_run_id, Completed(name="Promoted"), force=True)
+            elif not settled or (promoted is False and state and state.is_completed()):
+                client.set_flow_run_state(flow_run_id, Crashed(message=_DIED), force=True)
+        family = {"parent_flow_run_id": {"any_": [flow_run_id]}}
+        subflows = client.read_flow_runs(flow_run_filter=FlowRunFilter.model_validate(family))
+        for subflow in subflows:
+            if subflow.state and not subflow.state.is_final():
+                client.set_flow_run_state(subflow.id, Crashed(message=_DIED), force=True)
+        owners = {"any_": [flow_run_id, *(subflow.id for subflow in subflows)]}
+        unfinished = TaskRunFilter.model_validate({"flow_run_id": owners, "state": _UNFINISHED})
+        for task_run in client.read_task_runs(task_run_filter=unfinished):
+            client.set_task_run_state(task_run.id, Crashed(message=_DIED), force=True)
+
+
+def _finish_on_disk(root: str, flow_run_id: str) -> bool | None:
+    if not root:
+        return None
+    with if_free(workspace := Workspace(Path(root))) as free:
+        report = recover(workspace) if free else None
+    if report is None or report.flow_run_id != flow_run_id or report.blocked:
+        return None
+    return report.promoted

@@ -1,0 +1,1 @@
+"""A project's folder: its layout, configuration, files, cache and lock."""

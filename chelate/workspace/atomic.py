@@ -1,0 +1,45 @@
+"""File operations that leave the old state or the new one, whenever they are interrupted."""
+
+import os
+import shutil
+from pathlib import Path
+
+
+def write_atomically(
+    file: Path, content: str | bytes, *, mode: int = 0o666, durable: bool = False
+) -> None:
+    """`durable` content also survives a loss of power."""
+    file.parent.mkdir(parents=True, exist_ok=True)
+    draft = _draft(file)
+    try:
+        with open(draft, "wb", opener=lambda path, flags: os.open(path, flags, mode)) as stream:
+            stream.write(content.encode() if isinstance(content, str) else content)
+            if durable:
+                stream.flush()
+                os.fsync(stream.fileno())
+        draft.replace(file)
+    except BaseException:
+        draft.unlink(missing_ok=True)
+        raise
+
+
+def link_atomically(link: Path, target: str) -> None:
+    draft = _draft(link)
+    draft.symlink_to(target)
+    draft.replace(link)
+
+
+def remove_tree(folder: Path) -> None:
+    """Remove a folder of the engine's own, read-only parts included."""
+    shutil.rmtree(folder, ignore_errors=True)
+    if folder.exists():
+        folder.chmod(0o700)
+        for parent, names, _ in os.walk(folder):
+            for child in (Path(parent, name) for name in names):
+                if not child.is_symlink():
+                    child.chmod(0o700)
+        shutil.rmtree(folder)
+
+
+def _draft(file: Path) -> Path:
+    return file.with_name(f".{file.name[:100]}.{os.urandom(6).hex()}.tmp")

@@ -1,0 +1,125 @@
+"""`chelate.toml`."""
+
+import posixpath
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    model_validator,
+)
+
+from chelate.workspace.layout import DEFAULT_INPUTS
+
+
+def _workspace_path(path: str) -> str:
+    tidy = posixpath.normpath(path.replace("\\", "/"))
+    if not path or "\0" in path or tidy.startswith(("/", "~/")) or tidy.split("/")[0] == "..":
+        raise ValueError(
+            f"{path!r} is not inside the workspace. Give a path relative to chelate.toml; "
+            "for data kept elsewhere, put a symbolic link in the workspace"
+        )
+    return f"{tidy}/" if path.endswith(("/", "\\")) else tidy
+
+
+def _listed(value: object) -> object:
+    return [value] if isinstance(value, str) else value
+
+
+WorkspacePath = Annotated[str, AfterValidator(_workspace_path)]
+Patterns = Annotated[list[WorkspacePath], BeforeValidator(_listed)]
+Names = Annotated[list[str], BeforeValidator(_listed)]
+
+
+class Table(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
+
+
+class Step(Table):
+    name: str = Field(pattern=r"^[^\W_][\w.-]*$", max_length=100)
+    """Its outputs are stored under `process/<name>/`."""
+    notebook: WorkspacePath | None = None
+    """A notebook to run, in its own folder."""
+    bash: str | None = None
+    """Commands to run at the workspace's root, under `set -eo pipefail`."""
+    parameters: dict[str, Any] = {}
+    """Set after the notebook's cell tagged `parameters`, or as variables for bash."""
+    inputs: Patterns | None = None
+    """What it reads, other steps' outputs included. Without it, all of the workspace's inputs."""
+    outputs: Patterns = []
+    """Files, folders or patterns that it writes. Without it, every file that it creates."""
+    kernel: str | None = None
+    """The name of a Jupyter kernel, in place of the workspace's `python`."""
+    cache: bool = True
+    """Set it to false if the step reads something outside, such as a URL or a database."""
+    env: Names = []
+    """Variables whose values are part of its cache key."""
+    timeout: float | None = Field(default=None, gt=0)
+    """Seconds for the whole step."""
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> Self:
+        if (self.notebook is None) == (self.bash is None):
+            raise ValueError(f"{self.name} needs either `notebook` or `bash`, and not both")
+        if wrong := [name for name in self.parameters if not name.isidentifier()]:
+            raise ValueError(f"the parameter {wrong[0]!r} is not a variable's name")
+        return self
+
+    @property
+    def label(self) -> str:
+        return f"step:{self.name}"
+
+
+class Claim(Table):
+    in_: WorkspacePath = Field(alias="in")
+    """The manuscript."""
+    text: str
+    """Its words, with `{}` where the number stands."""
+    value: str
+    """Where the number comes from, as `file#key`."""
+
+
+class SkillTable(Table):
+    """`[skill.NAME]`. Keys other than these are the skill's own options."""
+
+    model_config = ConfigDict(extra="allow")
+
+    inputs: Patterns | None = None
+    """Narrows the files that the skill gets."""
+    enabled: bool = True
+    """False keeps it out of every plan."""
+    timeout: float | None = Field(default=None, gt=0)
+    """Seconds that it may go without finishing an input or reporting progress."""
+    memory_mb: int | None = Field(default=None, gt=0)
+    """Its memory cap. By default, half of the machine's memory."""
+    rules: dict[str, Literal["off", "warning"]] = {}
+    """Turns a rule's findings off, or its errors down to warnings."""
+
+    @property
+    def options(self) -> dict[str, Any]:
+        return dict(self.model_extra or {})
+
+
+class Config(Table):
+    format: Literal[1] = 1
+    """The version of this file's format."""
+    inputs: Patterns = DEFAULT_INPUTS
+    """The files that the gates check."""
+    exclude: Patterns = []
+    """Files and folders to leave out."""
+    require: Names = []
+    """Gates that must PASS for promotion. `all` means every gate that found something."""
+    approval: bool = False
+    """Holds each passing run until a person releases it."""
+    python: str | None = None
+    """The project's interpreter, or a conda environment."""
+    env_file: str | None = None
+    """Variables for runs that no shell starts."""
+    copy_inputs_up_to_mb: float = Field(default=100, ge=0)
+    """A promotion holds a copy of each input up to this size, and the hash of every input."""
+    step: list[Step] = []
+    claim: list[Claim] = []
+    skill: dict[str, SkillTable] = {}

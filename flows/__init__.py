@@ -1,0 +1,1 @@
+"""Prefect flows and their hooks. They only orchestrate: all code runs in child processes."""

@@ -1,0 +1,40 @@
+"""Each stage is a subflow, and each of its skills or steps a task."""
+
+from typing import Any
+
+from prefect import flow
+from prefect.states import Cancelled, Completed, Failed, State
+
+from chelate.engine.run import Run
+from chelate.engine.stage import Stage
+from chelate.plan.plan import STAGES
+from chelate.tasks.gate import current_stage, gate
+
+
+def take_stage(run: Run, stage: Stage) -> None:
+    token = current_stage.set((stage, run.context.cache))
+    try:
+        if stage.name == "scan":  # The screens decide whether any subflow is dispatched.
+            _take_turns()
+        else:
+            _SUBFLOWS[stage.name](return_state=True)
+    finally:
+        current_stage.reset(token)
+
+
+def _take_turns() -> State[Any]:
+    stage, _ = current_stage.get()
+    for future in [gate.submit(name) for name in stage.names]:
+        future.wait()
+    if stage.cancelled:
+        return Cancelled()
+    if stage.failed or stage.fault:
+        return Failed(message=str(stage.fault or f"FAIL: {', '.join(stage.failed)}"))
+    return Completed()
+
+
+_SUBFLOWS = {
+    name: flow(name=f"chelate-{name}", flow_run_name=name, persist_result=False)(_take_turns)
+    for name in STAGES
+    if name != "scan"
+}

@@ -1,0 +1,1 @@
+"""Prefect tasks: a skill, a step, a cell, a command, an edit."""
