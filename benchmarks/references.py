@@ -28,8 +28,9 @@ def write_paper(folder: Path, size: int, number: int, services: StandIn) -> None
             field, name = "doi", f"10.5555/lakes.{number}.{n}"
             (services.dataset if n % 10 == 1 else services.article)(name, title, authors, 2021)
         entries.append(
-            f'@article{{k{n},\n author = {{Quill, Ada and M{{\\"u}}ller, Bo}},\n title = {{{title}}},'
-            f"\n journal = {{Lake Letters}},\n year = 2021,\n {field} = {{{name}}}\n}}\n"
+            f'@article{{k{n},\n author = {{Quill, Ada and M{{\\"u}}ller, Bo}},\n'
+            f" title = {{{title}}},\n journal = {{Lakes}},\n year = 2021,\n"
+            f" {field} = {{{name}}}\n}}\n"
         )
     folder.mkdir()
     (folder / "refs.bib").write_text("".join(entries))

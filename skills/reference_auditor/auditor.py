@@ -37,7 +37,8 @@ def run(job: Job[Options]) -> Result:
                 manuscripts.append((source, read_document(source)))
     references: list[Reference] = []
     for source, document in manuscripts:
-        result.data[source.path] = check_citations(source, document, library, result)
+        with result.reading(source.path):
+            result.data[source.path] = check_citations(source, document, library, result)
         typed = typed_references(source, document, result)
         if not document.citations:
             check_typed_citations(document, typed, result)

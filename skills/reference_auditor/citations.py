@@ -8,6 +8,7 @@ from typing import Any
 from chelate.readers.bibliography import Bibliography, Entry
 from chelate.readers.documents import READABLE, Document, Mention
 from chelate.readers.includes import LATEX_SUFFIXES
+from chelate.readers.text import read_text
 from chelate.skill import Input, Result
 from chelate.skill.brevity import some_of
 
@@ -17,6 +18,9 @@ from .spelling import corrections
 _LINKS = ("crossref", "xref", "xdata", "entryset", "related")
 _BRACKETS = re.compile(r"\[[^\[\]]*+\]")
 _BRACKETED_KEY = re.compile(r"(?<![\w.])@([^\s;,\]]*[^\s;,.:\]])")
+_INLINE_ID = re.compile(r"""^[ -]*+id: *+["']?([^\s"']+)""", re.MULTILINE)
+_SETTING = re.compile(r"^ *+bibliography:(.*+(?:\n *+- .*+)*+)", re.MULTILINE)
+_FILE = re.compile(r"(?<![\w./-])[\w./-]+\.(?:bib|json|ya?ml)\b")
 _YEAR = re.compile(r"(?:1[6-9]|20)[0-9]{2}")
 
 
@@ -41,7 +45,7 @@ def check_citations(
     folded = {key.lower(): key for key in sorted(known)}
     citations = document.citations
     if not latex:
-        citations = _without_handles(document, folded, has_list=bool(sources.files), result=result)
+        citations = _without_handles(document, folded, result)
     respelled = {
         c.name: folded[c.name.lower()]
         for c in citations
@@ -77,10 +81,14 @@ def check_citations(
 
 def _named(source: Input, document: Document, library: Library) -> _Sources | None:
     """The bibliographies that the manuscript names, and the list that it holds itself."""
-    if not document.bibliographies and not document.listed_keys:
-        return None
+    names = [*(named.name for named in document.bibliographies), *_project_wide(source)]
     sources = _Sources(listed={key.name for key in document.listed_keys})
-    for name in dict.fromkeys(named.name for named in document.bibliographies):
+    for matter in document.of("code")[:1]:
+        if matter.language == "yaml" and "references:" in matter.text:
+            sources.listed.update(_INLINE_ID.findall(matter.text))
+    if not names and not sources.listed:
+        return None
+    for name in dict.fromkeys(names):
         file = source.beside(name) or source.files.locate(name)
         if file and file.suffix not in (".bib", ".bibtex"):
             sources.doubt = f"{name} is not BibTeX or biblatex"
@@ -91,11 +99,25 @@ def _named(source: Input, document: Document, library: Library) -> _Sources | No
     return sources
 
 
+def _project_wide(source: Input) -> list[str]:
+    """The bibliographies that Quarto adds to a document's own, as paths from its folder."""
+    names = []
+    for up in range(source.path.count("/") + 1 if source.suffix == ".qmd" else 0):
+        for name in ("_metadata.yml", "_quarto.yml"):
+            if settings := source.beside("../" * up + name):
+                lines = _SETTING.findall(read_text(settings.file, settings.path))
+                names += ["../" * up + file for line in lines for file in _FILE.findall(line)]
+    return names
+
+
 def _unnamed(source: Input, document: Document, library: Library) -> _Sources:
     """A bibliography nearby is taken to be the manuscript's own if it holds a cited key."""
-    cited = {citation.name for citation in document.citations}
-    nearby = list(filter(None, map(library.open, library.near(source)))) if cited else []
-    files = [file for file in nearby if any(entry.key in cited for entry in file.entries)]
+    unresolved = {citation.name for citation in document.citations}
+    files = []
+    for file in filter(None, map(library.open, library.near(source) if unresolved else [])):
+        if held := unresolved.intersection(entry.key for entry in file.entries):
+            files.append(file)
+            unresolved -= held
     if not files:
         return _Sources(doubt="the document names no bibliography, and none nearby has its keys")
     absent = [part.name for part in document.missing_inputs]
@@ -113,9 +135,7 @@ def _by_key(files: Sequence[Bibliography], result: Result) -> dict[str, Entry]:
     return aliases | entries
 
 
-def _without_handles(
-    document: Document, folded: dict[str, str], *, has_list: bool, result: Result
-) -> list[Mention]:
+def _without_handles(document: Document, folded: dict[str, str], result: Result) -> list[Mention]:
     """Markdown's citations, less each bare `@name` that may be a person or a decorator."""
     bracketed = {
         key
@@ -123,14 +143,16 @@ def _without_handles(
         for group in _BRACKETS.findall(passage.text)
         for key in _BRACKETED_KEY.findall(group)
     }
-    declared = bool(document.bibliographies)
+    bare = (c.name.lower() for c in document.citations if c.name not in bracketed)
+    near = corrections((name for name in bare if name not in folded), list(folded))
+    scholarly = folded or document.bibliographies
     citations = []
     for citation in document.citations:
         name = citation.name
-        dated = _YEAR.search(name) and not name[0].isdigit()
-        if name.lower() in folded or name in bracketed or (dated and (has_list or declared)):
+        like_a_key = name.lower() in near or (_YEAR.search(name) and not name[0].isdigit())
+        if name.lower() in folded or name in bracketed or (like_a_key and scholarly):
             citations.append(citation)
-        elif declared and has_list:
+        elif document.bibliographies:
             message = f"`@{name}` is not in the bibliography, and may or may not be a citation"
             hint = f"If it is not one, write \\@{name}."
             result.unchecked("unresolved-citation", message, citation.place, hint=hint)

@@ -1,9 +1,11 @@
 """What a difference between a reference and a record shows, and what it only suggests."""
 
+from chelate.readers.bibliography.wording import words
 from chelate.skill import Result
 from chelate.skill.brevity import some_of
 from chelate.skill.lookup import Work
 
+from .conventions import IDENTIFIER
 from .likeness import Likeness, likeness
 from .reference import Reference
 
@@ -29,16 +31,23 @@ def judge(reference: Reference, work: Work, part: str, identifier: str, result: 
         reference.fault(result, "wrong-identifier", part, said, hint)
         return True
     _judge_standing(reference, work, part, result)
-    identified = alike.title in ("same", "near") or (
-        alike.title == "untold" and alike.shares_authors and not alike.year_gap
-    )
+    identified = alike.title in ("same", "near") or _agrees_otherwise(reference, work, alike)
     if identified:
         _judge_details(reference, work, alike, result)
     elif reference.cited:
         message = f"{reference.name}: {identifier} may be another work, or another name for it"
         hint = f"Compare it with the record: {record}."
         result.unchecked("uncertain-match", message, reference.at(part), hint=hint)
-    return bool(identified)
+    return identified
+
+
+def _agrees_otherwise(reference: Reference, work: Work, alike: Likeness) -> bool:
+    """Whether the work is identified without its title. Authors write several papers a year."""
+    if alike.title == "other" or not alike.shares_authors or alike.year_gap:
+        return False
+    if work.volume:
+        return set(words(work.volume)) <= set(words(IDENTIFIER.sub(" ", reference.text)))
+    return alike.title == "untold"
 
 
 def _is_another_work(alike: Likeness, work: Work) -> bool:

@@ -25,12 +25,10 @@ class Library:
         return self._read[source.path]
 
     def near(self, manuscript: Input) -> list[Input]:
-        """The bibliographies in a manuscript's folder or, with none there, all that were given."""
+        """The bibliographies in a manuscript's folder, then the others that were given."""
         folder = posixpath.dirname(manuscript.path)
         on_disk = sorted(file.name for file in (manuscript.files.root / folder).glob("*.bib"))
-        beside = [source for source in self._given if posixpath.dirname(source.path) == folder]
-        beside += filter(None, map(manuscript.beside, on_disk))
-        return list({source.path: source for source in beside or self._given}.values())
+        return [*filter(None, map(manuscript.beside, on_disk)), *self._given]
 
     def read(self) -> list[Bibliography]:
         return [bibliography for bibliography in self._read.values() if bibliography]

@@ -9,18 +9,22 @@ from typing import Literal
 from rapidfuzz import fuzz, process
 
 from chelate.readers.bibliography import Entry
-from chelate.readers.bibliography.wording import plain, surname, words
+from chelate.readers.bibliography.wording import plain, words
 from chelate.skill.lookup import Work
 
+from .conventions import IDENTIFIER, NAMES_AUTHOR, YEAR
 from .reference import Reference
-from .typed import OPENING, YEAR
 
-# `untold`: one side has no title, or the two are in different languages.
-Title = Literal["same", "near", "other", "untold"]
+# `unlike`: they differ, but may be one in two languages. `untold`: one side has no title.
+Title = Literal["same", "near", "other", "unlike", "untold"]
 
 _SUBTITLE = re.compile(r"[:：?]|\. | [-–—]+ |[—(\[]")
 _NUMERAL = re.compile(r"[0-9]+|[ivx]+")
-_GROUP = re.compile(r"collaborat|consortium|\bteam\b|\bgroup\b|\bproject\b|^\{[^{}]* .*\}$", re.I)
+_GROUP = re.compile(
+    r"collaborat|consorti|organi[sz]ation|institut|committee|society|association"
+    r"|\b(?:team|group|project)\b|^\{[^{} ]*+ .*\}$",
+    re.IGNORECASE,
+)
 _PARTICLES = frozenset(["van", "von", "der", "den", "de", "del", "la", "le", "the", "et", "al"])
 _FOREIGN = frozenset(
     [
@@ -53,7 +57,6 @@ _FOREIGN = frozenset(
     ]
 )
 _PUNCTUATION = re.compile(rf"[^\w\s'’&/+-]+|{YEAR.pattern}")
-_IDENTIFIERS = re.compile(r"https?://\S+|\b10\.[0-9]{4}\S+|arxiv[:\s]+\S+", re.IGNORECASE)
 _LONGEST_TITLE = 1000
 
 
@@ -73,7 +76,7 @@ def likeness(reference: Reference, work: Work) -> Likeness:
         title = _title(entry, work)
         shares, strangers = _authors(entry, work)
     else:
-        text = _IDENTIFIERS.sub(" ", reference.text)
+        text = IDENTIFIER.sub(" ", reference.text)
         years = [int(year) for year in YEAR.findall(text)]
         title = _title_within(text, work)
         shares, strangers = _authors_within(text, work), []
@@ -83,7 +86,7 @@ def likeness(reference: Reference, work: Work) -> Likeness:
 
 def likely_title(reference: Reference) -> str:
     """Its title, if that is long enough to search by. In typed text, the longest clause."""
-    clauses = _PUNCTUATION.split(_IDENTIFIERS.sub(" ", reference.text))
+    clauses = _PUNCTUATION.split(IDENTIFIER.sub(" ", reference.text))
     title = reference.entry.title if reference.entry else max(clauses, key=len).strip()
     return title if len(words(title)) > 1 and _script(title) == "LATIN" else ""
 
@@ -94,7 +97,7 @@ def _squashed(text: str) -> str:
 
 def _titles(work: Work) -> list[str]:
     """All that the work may be called, with and without a subtitle."""
-    titles = [work.title, *work.other_titles]
+    titles = [work.title, *work.other_titles, *([plain(work.title)] if "\\" in work.title else [])]
     short = [title[: cut.start()] for title in titles for cut in _SUBTITLE.finditer(title, 0, 300)]
     return [title for title in titles + short if words(title)]
 
@@ -119,7 +122,7 @@ def _title(entry: Entry, work: Work) -> Title:
         return "near"
     # A chapter is often given the DOI of its book.
     if _squashed(entry.text("booktitle")) in known or not _one_language(title, work.title):
-        return "untold"
+        return "unlike"
     return "other"
 
 
@@ -134,10 +137,12 @@ def _title_within(text: str, work: Work) -> Title:
     if any(len(title) > 15 and fuzz.partial_ratio(title, whole) >= 80 for title in titles):
         return "near"
     # Physics journals print no titles. One is there if a clause is longer than a name or journal.
-    longest = max(clauses, key=lambda clause: len(words(clause)))
-    titled = len(words(longest)) >= 4 and _squashed(longest) not in _squashed(work.venue)
-    comparable = titles and OPENING.match(text) and _one_language(longest, work.title)
-    return "other" if titled and comparable else "untold"
+    longest = max(clauses, key=len)
+    length = sum(word.isalpha() for word in words(longest))
+    if not titles or length < 4 or _squashed(longest) in _squashed(work.venue):
+        return "untold"
+    whole = NAMES_AUTHOR.match(text) and YEAR.search(text)
+    return "other" if whole and _one_language(longest, work.title) else "unlike"
 
 
 def _script(text: str) -> str:
@@ -184,9 +189,9 @@ def _authors(entry: Entry, work: Work) -> tuple[bool | None, list[str]]:
 
 
 def _authors_within(text: str, work: Work) -> bool | None:
-    """Whether one of the record's first authors is named where the reference names its own."""
-    leading = {surname(author.family) for author in work.authors[:3]} - _PARTICLES
-    opening = text[:80]
-    if _is_among(words(opening), leading):
+    """Whether one of the record's authors is named where the reference names its own."""
+    families = _family_names(work)
+    if _is_among(words(text[:80]), families):
         return True
-    return False if OPENING.match(text) and _comparable(opening[:30], work) else None
+    stranger = NAMES_AUTHOR.match(text) and families.isdisjoint(words(text))
+    return False if stranger and _comparable(text[:30], work) else None

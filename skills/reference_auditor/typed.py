@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 
 from chelate.readers.bibliography.identifiers import (
     find_arxiv_ids,
@@ -11,19 +11,15 @@ from chelate.readers.bibliography.identifiers import (
     is_arxiv_id,
     parse_doi,
 )
+from chelate.readers.bibliography.wording import words
 from chelate.readers.documents import READABLE, Document, Passage
 from chelate.skill import Input, Place, Result
 
+from .conventions import CITES_INITIALS, IDENTIFIER, NUMBER, OPENS_LINE, YEAR
 from .reference import Reference
 
-YEAR = re.compile(r"(?<![0-9])(?:1[5-9]|20)[0-9]{2}(?![0-9])")
-NUMBER = re.compile(r"\s*[\[［(]?([0-9]{1,4})(?:[\]］)]|\.(?![0-9]))\s*")
-_AUTHOR = r"(?:(?:van|von|de[rnl]?|d[aiu]|l[ae]) )*[^\W\da-z][\w'’-]++(?: [^\W\da-z][\w'’-]++)?"
-# How a reference opens: a number, "Quill, A.", "Quill AB,", "A. Quill," or a Chinese name.
-OPENING = re.compile(
-    rf"{NUMBER.pattern}[^\W\d]|{_AUTHOR}(?:, [A-Z](?:\.|[a-z]+[,. ])| [A-Z]{{1,3}}(?:[,.]| \())"
-    rf"|(?:[A-Z]\.[ -]?){{1,3}}{_AUTHOR}(?:,| and)|[\u4e00-\u9fff]{{2,3}}[,，.．]"
-)
+# An initial ends a line with a full stop too.
+_ENDING = re.compile(r"(?:(?<!\b[A-Z])[.。]|[0-9)]|/\S+)$")
 _CALLED_A_DOI = re.compile(r"\bdoi(?:\.org/|[:：] ?)([0-9]\S*)", re.IGNORECASE)
 _CONTINUATION = re.compile(r" (?!https?:|doi:)[a-z0-9(._/-]\S{0,100}")
 # Longer than this, it is not one reference, even with a great many authors.
@@ -35,10 +31,16 @@ def typed_references(source: Input, document: Document, result: Result) -> list[
     for link in document.links:
         links[link.place].append(link.name)
     listed, bare = [], []
-    for passage in document.of("reference", *READABLE):
+    passages = document.of("reference", *READABLE)
+    for passage, following in zip_longest(passages, passages[1:]):
+        if passage.text.startswith("\\"):  # What BibTeX defines at the head of its list.
+            continue
         whole = passage.kind == "reference" or _is_reference(passage)
-        for piece in _pieces(passage) if whole else [passage]:
+        pieces = _pieces(passage) if whole else [passage]
+        for piece in pieces:
             text = piece.text if whole else piece.without("code")
+            if source.converted and following and piece is pieces[-1]:
+                text += _overrun(piece, following)
             addresses = [link for _, place in piece.marks for link in links.pop(place, [])]
             found = list(_identifiers(piece, text, addresses, source.converted, result))
             if whole and len(text) <= _LONGEST:
@@ -58,26 +60,39 @@ def typed_references(source: Input, document: Document, result: Result) -> list[
 def _is_reference(passage: Passage) -> bool:
     """Whether a paragraph outside any list is a reference all the same, as a footnote can be."""
     text = passage.text
-    dois = [match for _, match in find_dois(text)] if OPENING.match(text) else []
-    dated = dois and YEAR.search(text, 0, dois[0].start())
-    return bool(dated) and dois[-1].end() >= len(text) - 1 and len(re.findall("[.,，]", text)) > 5
+    dois = [match for _, match in find_dois(text)] if CITES_INITIALS.match(text) else []
+    return bool(dois and YEAR.search(text, 0, dois[0].start()) and dois[0].end() >= len(text) - 1)
 
 
-def _pieces(passage: Passage) -> Iterator[Passage]:
+def _pieces(passage: Passage) -> list[Passage]:
     """Its references, where they follow each other line by line with no gap."""
     text, starts = passage.text, [0]
     dated = False
     for before, start in pairwise(offset for offset, _ in passage.marks):
         line = text[before:start].rstrip()
         dated = dated or bool(YEAR.search(line))
-        # An initial ends a line with a full stop too.
-        ended = re.search(r"(?:(?<!\b[A-Z])[.。]|[0-9)]|/\S+)$", line[-200:])
         start += text[start : start + 1].isspace()
-        if dated and ended and OPENING.match(text, start) and not YEAR.match(text, start):
+        if dated and _ENDING.search(line[-200:]) and _follows(text, starts[-1], start):
             starts.append(start)
             dated = False
-    for start, end in pairwise([*starts, len(text)]):
-        yield passage.cut(start, end)
+    # A last line such as "Berlin, Germany." opens as a reference does, but has no year.
+    later = [at for at, end in pairwise([*starts[1:], len(text)]) if YEAR.search(text, at, end)]
+    return [passage.cut(start, end) for start, end in pairwise([0, *later, len(text)])]
+
+
+def _follows(text: str, previous: int, start: int) -> bool:
+    """Whether a reference opens at `start`. A page's number is not the next one in the list."""
+    before, number = NUMBER.match(text, previous), NUMBER.match(text, start)
+    if before and number:
+        return int(number[1]) - int(before[1]) in (0, 1)
+    return not number and not before and bool(OPENS_LINE.match(text, start))
+
+
+def _overrun(piece: Passage, following: Passage) -> str:
+    """The next paragraph's first word, if the end of a page or column may have cut it off."""
+    word = " " + "".join(following.text.split(maxsplit=1)[:1])
+    turned = piece.marks[-1][1].page != following.place().page
+    return word if turned or (_CONTINUATION.match(word) and not NUMBER.match(word)) else ""
 
 
 def _identifiers(
@@ -114,6 +129,8 @@ def _listed(piece: Passage, found: list[Reference], from_pdf: bool, result: Resu
         reference.arxiv = item.arxiv or reference.arxiv
         if item.dois:
             reference.dois, reference.doi_in_doubt = item.dois, item.doi_in_doubt
+    if found and len(words(IDENTIFIER.sub(" ", text))) < 4:
+        reference.text = ""  # There is nothing to compare with the record.
     if not reference.dois and not from_pdf and (written := _CALLED_A_DOI.search(piece.text)):
         reference.places["doi"] = piece.place(written.start())
         reference.reject_doi(written[1], result)

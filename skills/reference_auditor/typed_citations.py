@@ -12,8 +12,8 @@ from chelate.readers.documents import READABLE, Document
 from chelate.skill import Place, Result
 from chelate.skill.brevity import some_of
 
+from .conventions import NUMBER, YEAR
 from .reference import Reference
-from .typed import NUMBER, YEAR
 
 _NAME = r"[A-ZÀ-ÖØ-ÞĀ-Ž][^\W\d_]*+(?:[-'’][^\W\d_]{2,}+)*+"
 _AUTHORS = rf"(?P<first>{_NAME})(?:(?:,|,? &|,? and) {_NAME}){{0,5}}(?: et al\.?)?(?:['’]s)?"

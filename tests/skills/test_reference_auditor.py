@@ -18,7 +18,12 @@ BIB = "@article{quill2020, title={Tides}}\n@book{reed1999, title={Lakes}}\n"
 def services():
     with standing_in() as services:
         services.article(
-            DOI, TITLE, ["Ada Quill", "Jörg Müller"], 2020, container_title=["Lake Letters"]
+            DOI,
+            TITLE,
+            ["Ada Quill", "Jörg Müller"],
+            2020,
+            container_title=["Lake Letters"],
+            volume="3",
         )
         services.article("10.5555/other", "Feeding habits of urban foxes", ["Bo Reed"], 2011)
         yield services
@@ -113,6 +118,16 @@ def test_markdown_that_names_no_bibliography_uses_the_one_beside_it(trial, write
     paper = write("p.md", "As @quill2020 says [see @ghost, p. 3; @reed1999], and @lost2001 too.")
     result = trial("reference-auditor", paper, lookups=False).result
     assert result.data["p.md"]["missing"] == ["ghost", "lost2001"]
+
+
+def test_quarto_adds_its_project_bibliography_and_inline_references(trial, write):
+    root = write("_quarto.yml", "bibliography:\n  - all.bib\n").parent
+    write("all.bib", BIB)
+    write("ch/own.bib", "@misc{PaperI, title={One}}")
+    front = "---\nbibliography: own.bib\nreferences:\n- id: inline\n---\n"
+    paper = write("ch/p.qmd", front + "[@quill2020; @inline], @PaperI, @PaperX")
+    outcome = trial("reference-auditor", paper, root=root, lookups=False)
+    assert outcome.result.data["ch/p.qmd"]["missing"] == ["PaperX"]
 
 
 def test_handles_and_addresses_are_not_citations(audit):
@@ -296,6 +311,7 @@ def test_an_empty_or_broken_file_never_passes(audit, services, content):
 
 # Typed references
 
+WRONG = "error wrong-identifier"
 APA = f"Quill, A., & Müller, J. (2020). {TITLE}. Lake Letters, 3(1), 1–9."
 
 
@@ -315,6 +331,10 @@ APA = f"Quill, A., & Müller, J. (2020). {TITLE}. Lake Letters, 3(1), 1–9."
         (f"{APA} doi:10.55/x", ["error malformed-identifier"]),
         (f"{APA.replace('2020', '2012')} doi:{DOI}", ["error year-mismatch"]),
         (APA.replace("lakes:", "lakes of Mars:"), ["unchecked unverified-reference"]),
+        (f"https://doi.org/{DOI}", []),
+        (f"Ada Quill and Bo Reed. 2020. Ice on the moons of Saturn. {DOI}", [WRONG]),
+        (f"[1] A. Quill, Lake Lett. 77, 1 (2020), doi:{DOI}.", ["unchecked uncertain-match"]),
+        (f"The first account of our method, 2020: doi:{DOI}", ["unchecked uncertain-match"]),
         (f"[1] Y. Zed, Lake Lett. 3, 1 (2020), doi:{DOI}.", ["unchecked uncertain-match"]),
         (f"[1] 张三. 高山浅湖的潮汐混合[J]. 湖泊, 2020. DOI:{DOI}.", ["unchecked uncertain-match"]),
     ],
@@ -347,14 +367,23 @@ def test_a_word_file_is_audited(trial, services, tmp_path):
         ("https://doi.org/10.5555/s0140-\n6736(97)11096-0", []),
         ("https://doi.org/10.5555/s0140-6736(97)\n11096-0", []),
         ("https://doi.org/10.5555/s01\n40-6736(9\n7)11096-0", ["unchecked unknown-identifier"]),
+        ("https://doi.org/10.5555/lakes.\n158. URL http://example.org", []),
+        ("https://doi.org/10.5555/lakes.\n\f158\n", ["unchecked unknown-identifier"]),
         ("https://doi.org/10.5555/invented", ["error unknown-identifier"]),
     ],
 )
 def test_a_doi_that_a_pdf_broke_is_never_called_invented(trial, write, services, ending, expected):
+    services.article("10.5555/lakes.158", TITLE, ["Ada Quill"], 2020)
     text = write("p.txt", f"Text.\n\fReferences\n{APA}\n{ending}\n{FOXES}\n")
     outcome = trial("reference-auditor", Input("p.pdf", text, Files(text.parent), converted=True))
     assert (said(outcome), outcome.checked) == (expected, 2)
     assert {finding.page for finding in outcome.result.findings} <= {2}
+
+
+def test_a_footnote_can_be_a_reference_but_a_sentence_is_not(audit, services):
+    sentence = f"Finally, Gaia data, from 2018, as cleaned by us, are at https://doi.org/{DOI}."
+    trial = audit({"p.md": f"{sentence}[^1]\n\n[^1]: {APA} doi:10.5555/other"})
+    assert (said(trial), trial.result.findings[0].line) == ([WRONG], 3)
 
 
 def test_an_identifier_in_prose_has_only_to_exist(audit, services):

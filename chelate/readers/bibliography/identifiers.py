@@ -6,11 +6,13 @@ from urllib.parse import unquote
 
 RESOLVER = re.compile(r"^(?:(?:https?://)?(?:dx\.|www\.)?doi\.org/|doi\s*[:：]\s*)+", re.IGNORECASE)
 _PREFIX = r"10\.[0-9]{4,9}(?:\.[0-9]+)*+"
-_DOI = re.compile(rf"{_PREFIX}/\S+")
+_DOI = re.compile(rf"{_PREFIX}/\S{{1,300}}")
+# What follows one without a space: a query, markup, a note's mark or another identifier.
+_AFTER_DOI = r"[?|]|</|\]\(|\[(?:[@^]|[0-9]+\])|[,;]10\.[0-9]{4}|[.,;](?:https?:|doi:|PMC?ID)"
 # ASCII only, because Chinese text follows a DOI without a space.
 _DOI_IN_TEXT = re.compile(
     rf"(?<![0-9.]){_PREFIX}(?:/|%2[Ff])"
-    r"(?:(?![?]|\]\(|[,;](?:10\.[0-9]{4}|https?:|doi:))[!#-~‐‑–]){1,300}"
+    rf"(?:(?!{_AFTER_DOI})[!#-~‐‑–]){{1,300}}"
 )
 _ESCAPES = re.compile(r"\\(?:url|doi)\b|[\\{}$\u00ad\u200b]")
 _SPELLED = {"\\textunderscore": "_", "\\textless": "<", "\\textgreater": ">"}

@@ -4,7 +4,6 @@ import re
 from collections.abc import Sequence
 from xml.etree import ElementTree
 
-from chelate.readers.bibliography.wording import plain
 from chelate.skill.lookup.client import Client, Service
 from chelate.skill.lookup.work import Author, Work
 
@@ -58,7 +57,6 @@ def _work(entry: ElementTree.Element) -> Work:
         source="arXiv",
         type="preprint",
         title=text("title"),
-        other_titles=[plain(text("title"))] if "\\" in text("title") else [],
         authors=[_author(text("name", author)) for author in entry.findall("author", _NAMESPACES)],
         years=list(dict.fromkeys(int(text(name)[:4]) for name in ("published", "updated"))),
         doi=next(iter(text("arxiv:doi").lower().split()), None),
