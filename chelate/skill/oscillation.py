@@ -10,13 +10,12 @@ from scipy.optimize import least_squares
 Floats = NDArray[np.float64]
 
 MIN_SAMPLES = 12
-MIN_CYCLES = 1.5
 MIN_SAMPLES_PER_CYCLE = 3
-MIN_EXPLAINED = 0.6
-"""A square wave's fundamental holds 0.81 of its variance, and a sawtooth's 0.61."""
-_SURE_CYCLES = 6
-"""A random walk or a single pulse can pass for a few rough cycles, but not for this many."""
-_MIN_EXPLAINED_IF_FEW = 0.95
+_MIN_EXPLAINED = {1.5: 0.95, 3: 0.78, 6: 0.6}
+"""By the cycles seen, since a random walk or one pulse can pass for a few rough ones.
+
+A square wave's fundamental holds 0.81 of its variance, and a sawtooth's 0.61.
+"""
 _MAX_DECAY = 200.0
 """In e-foldings over the whole signal; it keeps the envelope from overflowing."""
 _MAX_CHANCE = 1e-4
@@ -141,13 +140,11 @@ def _is_periodic(u: Floats, z: Floats, residuals: Floats, cycles: float, decay: 
     unexplained = float(np.var(residuals))
     # Cycles count until the envelope has fallen to a twentieth: a spike is not an oscillation.
     seen = cycles * min(1.0, 3 / max(abs(decay), 1e-9))
-    needed = MIN_EXPLAINED if seen >= _SURE_CYCLES else _MIN_EXPLAINED_IF_FEW
     # The chance that white noise holds so strong a sine at any of its frequencies.
     chance = len(z) * min(unexplained, 1.0) ** ((len(z) - 6) / 2)
     return bool(
-        seen >= MIN_CYCLES
+        any(seen >= least and 1 - unexplained >= share for least, share in _MIN_EXPLAINED.items())
         and cycles * np.median(np.diff(u)) <= 1 / MIN_SAMPLES_PER_CYCLE
-        and 1 - unexplained >= needed
         and chance < _MAX_CHANCE
     )
 

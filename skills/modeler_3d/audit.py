@@ -44,13 +44,13 @@ def weld(mesh: Trimesh) -> Trimesh:
 
     STL repeats a vertex for each triangle, and other formats do along texture seams.
     """
-    used, faces = np.unique(mesh.faces, return_inverse=True)
-    points = mesh.vertices[used]
+    used = mesh.referenced_vertices
+    points, faces = np.asarray(mesh.vertices[used]), (np.cumsum(used) - 1)[mesh.faces]
     extent = float(np.ptp(points, axis=0).max()) or 1.0
     decimals = max(8, 6 - int(np.floor(np.log10(extent))))
     # Comparing the bits needs no integer grid, which large coordinates would overflow.
     kept, joined = unique_rows((points.round(decimals) + 0.0).view(np.int64), keep_order=True)
-    return Trimesh(points[kept], joined[faces].reshape(-1, 3), process=False)
+    return Trimesh(points[kept], joined[faces], process=False)
 
 
 def as_solid(mesh: Trimesh) -> Manifold:

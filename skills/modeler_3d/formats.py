@@ -34,7 +34,7 @@ def read_mesh(source: Input) -> Trimesh:
         raise Unverifiable(f"it holds {held}no triangles", rule="no-triangles")
     if mesh.faces.min() < 0 or mesh.faces.max() >= len(mesh.vertices):
         raise CorruptInput("a face uses a vertex that is not there", hint=_EXPORT_AGAIN)
-    if not (np.abs(mesh.vertices[np.unique(mesh.faces)]) < np.finfo(np.float32).max).all():
+    if not (np.abs(mesh.vertices[mesh.referenced_vertices]) < np.finfo(np.float32).max).all():
         raise CorruptInput("a vertex is not at a finite position", hint=_EXPORT_AGAIN)
     return mesh
 

@@ -20,7 +20,7 @@ _LIGHT = np.array([-0.3, 0.5, 0.81])
 
 def draw_preview(mesh: Trimesh, file: Path, *, up: int) -> None:
     """Two opposite views, with axis `up` upward. The backs of triangles are orange."""
-    with drawing(file, width=6.4, height=3.5) as figure:
+    with drawing(file, width=6.4, height=3.8) as figure:
         for axes, sign, title in zip(
             figure.subplots(1, 2), (1, -1), ("above", "below"), strict=True
         ):

@@ -164,7 +164,7 @@ def test_broken_file_never_passes(trial, write, kind, how):
     whole = write(f"a.{kind[:3]}", trimesh.creation.icosphere(1).export(file_type=kind, **how))
     assert trial(SKILL, whole).status == "PASS"
     data = whole.read_bytes()
-    for broken in (b"", random.Random(0).randbytes(900), data[: len(data) * 4 // 5]):
+    for broken in (b"", random.Random(0).randbytes(900), data[: len(data) * 4 // 5].rstrip()):
         run = trial(SKILL, write(whole.name, broken))
         assert run.status != "PASS"
         assert run.findings()

@@ -1,0 +1,1 @@
+"""Draws figures for journals from tables, fitted models and animations."""
