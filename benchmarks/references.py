@@ -8,12 +8,14 @@ import argparse
 import json
 import os
 import statistics
+import sys
 import time
 from pathlib import Path
 
-from harness import CHELATE, bench, command, spread
+from harness import CHELATE, REPOSITORY, bench, command, spread
 
-from chelate.testing.stand_in import StandIn, standing_in
+sys.path.append(str(REPOSITORY / "tests" / "support"))
+from stand_in import StandIn, standing_in
 
 
 def write_paper(folder: Path, size: int, number: int, services: StandIn) -> None:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from pathlib import PurePosixPath
 from typing import Any
 
 from chelate.readers.bibliography import Bibliography, Entry
@@ -59,7 +60,9 @@ def check_citations(
             who = "BibTeX accepts that, but Biber does not" if latex else "pandoc will not find it"
             message = f"`{citation.name}` is spelled `{right}` in the bibliography: {who}"
             add = result.warning if latex else result.error
-            add("key-case", message, citation.place, hint=right, subject=citation.name)
+            add(
+                "key-case", message, citation.place, hint=f"Write `{right}`.", subject=citation.name
+            )
     missing = _report_strays(strays, sources, sorted(known), result)
     cited = {citation.name for citation in citations}
     meant = cited.union(respelled.values())
@@ -143,9 +146,12 @@ def _without_handles(document: Document, folded: dict[str, str], result: Result)
         for group in _BRACKETS.findall(passage.text)
         for key in _BRACKETED_KEY.findall(group)
     }
+    # `[@name]` is a link if a definition points it at a profile.
+    bracketed -= {link.name.rstrip("/").rpartition("/")[2] for link in document.links}
     bare = (c.name.lower() for c in document.citations if c.name not in bracketed)
     near = corrections((name for name in bare if name not in folded), list(folded))
-    scholarly = folded or document.bibliographies
+    readme = PurePosixPath(document.path).stem.lower() == "readme"
+    scholarly = document.bibliographies or (folded and not readme)
     citations = []
     for citation in document.citations:
         name = citation.name

@@ -1,13 +1,14 @@
 """References to figures, tables, equations and sections, against their labels."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from chelate.readers.documents import Document, Mention, read_document
 from chelate.readers.includes import LATEX_SUFFIXES
 from chelate.readers.text import read_text
 from chelate.skill import Input, Result
+from chelate.skill.brevity import some_of
 
 from .spelling import corrections
 
@@ -65,15 +66,16 @@ def _report(
     # A class, a package or a chunk of code can make a label of a name that it is given.
     given = set(_ARGUMENT.findall(_REFERRING.sub(" ", text)))
     hints = corrections((stray.name for stray in strays), [item.name for item in document.labels])
+    doubts: dict[tuple[str, str | None], list[Mention]] = defaultdict(list)
     for stray in strays:
         name, hint = stray.name, hints.get(stray.name)
         if name in borrowed:
             result.checked(stray.place.path)
             continue
         if file := next((file for prefix, file in absent.items() if name.startswith(prefix)), None):
-            doubt = f"it may be in `{file}`, which is not in the project"
+            doubt = f"`{file}` may define it, but is not in the project"
         elif partial:
-            doubt = "it may be in another part of the work"
+            doubt = "another part of the work may define it"
         elif name in given:
             doubt = "a macro or a chunk of code may make it"
         else:
@@ -81,8 +83,12 @@ def _report(
             result.error("broken-cross-reference", message, stray.place, hint=hint, subject=name)
             result.checked(stray.place.path)
             continue
-        message = f"the label `{name}` was not found: {doubt}"
-        result.unchecked("unresolved-cross-reference", message, stray.place, hint=hint)
+        doubts[doubt, hint].append(stray)
+    # One that is close to a label is likely a slip, so its hint gives it a finding of its own.
+    for (doubt, hint), group in doubts.items():
+        names = some_of([f"`{name}`" for name in dict.fromkeys(stray.name for stray in group)])
+        message = f"no label was found for {names}: {doubt}"
+        result.unchecked("unresolved-cross-reference", message, group[0].place, hint=hint)
 
 
 def _outside(source: Input, document: Document, text: str) -> tuple[set[str], dict[str, str]]:

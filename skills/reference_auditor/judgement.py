@@ -31,7 +31,7 @@ def judge(reference: Reference, work: Work, part: str, identifier: str, result: 
         reference.fault(result, "wrong-identifier", part, said, hint)
         return True
     _judge_standing(reference, work, part, result)
-    identified = alike.title in ("same", "near") or _agrees_otherwise(reference, work, alike)
+    identified = alike.title == "same" or _agrees_otherwise(reference, work, alike)
     if identified:
         _judge_details(reference, work, alike, result)
     elif reference.cited:
@@ -42,12 +42,15 @@ def judge(reference: Reference, work: Work, part: str, identifier: str, result: 
 
 
 def _agrees_otherwise(reference: Reference, work: Work, alike: Likeness) -> bool:
-    """Whether the work is identified without its title. Authors write several papers a year."""
-    if alike.title == "other" or not alike.shares_authors or alike.year_gap:
+    """Whether the rest makes up for the title. Authors write several papers a year."""
+    if alike.title == "other" or not alike.shares_authors:
         return False
-    if work.volume:
+    if alike.title == "near":
+        volume = reference.entry.text("volume") if reference.entry else ""
+        return not (volume and work.volume) or words(volume) == words(work.volume)
+    if work.volume and not alike.year_gap:
         return set(words(work.volume)) <= set(words(IDENTIFIER.sub(" ", reference.text)))
-    return alike.title == "untold"
+    return alike.title == "untold" and not alike.year_gap
 
 
 def _is_another_work(alike: Likeness, work: Work) -> bool:
@@ -79,7 +82,7 @@ def _judge_details(reference: Reference, work: Work, alike: Likeness, result: Re
         part = "year" if entry and "year" in entry.named else "date"
         # A paper is often online in one year and in print the next.
         if alike.year_gap > 1 and work.type == "journal-article":
-            reference.fault(result, "year-mismatch", part, said, str(work.years[0]))
+            reference.fault(result, "year-mismatch", part, said, "Take it from the record.")
         else:
             warn("year-mismatch", part, said)
 

@@ -26,35 +26,11 @@ _GROUP = re.compile(
     re.IGNORECASE,
 )
 _PARTICLES = frozenset(["van", "von", "der", "den", "de", "del", "la", "le", "the", "et", "al"])
-_FOREIGN = frozenset(
-    [
-        "der",
-        "die",
-        "das",
-        "und",
-        "uber",
-        "zur",
-        "von",
-        "des",
-        "les",
-        "sur",
-        "une",
-        "du",
-        "et",
-        "dans",
-        "la",
-        "el",
-        "los",
-        "las",
-        "del",
-        "para",
-        "della",
-        "di",
-        "een",
-        "het",
-        "em",
-        "da",
-    ]
+# Little words of the other languages that share English's alphabet.
+_FOREIGN = re.compile(
+    r"\b(?:der|die|das|und|über|zur|von|des|les|sur|une|du|et|dans|la|el|los|las|del|para|della|di"
+    r"|een|het|em|da)\b",
+    re.IGNORECASE,
 )
 _PUNCTUATION = re.compile(rf"[^\w\s'’&/+-]+|{YEAR.pattern}")
 _LONGEST_TITLE = 1000
@@ -130,9 +106,14 @@ def _title_within(text: str, work: Work) -> Title:
     clauses = _PUNCTUATION.split(text)
     squashed = ["".join(words(clause)) for clause in clauses]
     whole, bounds = "".join(squashed), set(accumulate(map(len, squashed), initial=0))
-    titles = list(map(_squashed, _titles(work)))
+    # Years divide clauses, so they are not in `whole`.
+    titles = list(filter(None, (_squashed(YEAR.sub(" ", title)) for title in _titles(work))))
+    # A title without its subtitle is the same one, but not with another subtitle in its place.
+    led = YEAR.sub(" ", text).split(":")[:-1]
+    colons = set(accumulate(len("".join(words(part))) for part in led))
     for title in titles:
-        if any(whole.startswith(title, at) and at + len(title) in bounds for at in bounds):
+        ends = bounds if title == titles[0] else bounds - colons
+        if any(whole.startswith(title, at) and at + len(title) in ends for at in bounds):
             return "same"
     if any(len(title) > 15 and fuzz.partial_ratio(title, whole) >= 80 for title in titles):
         return "near"
@@ -141,8 +122,8 @@ def _title_within(text: str, work: Work) -> Title:
     length = sum(word.isalpha() for word in words(longest))
     if not titles or length < 4 or _squashed(longest) in _squashed(work.venue):
         return "untold"
-    whole = NAMES_AUTHOR.match(text) and YEAR.search(text)
-    return "other" if whole and _one_language(longest, work.title) else "unlike"
+    complete = NAMES_AUTHOR.match(text) and YEAR.search(text)
+    return "other" if complete and _one_language(longest, work.title) else "unlike"
 
 
 def _script(text: str) -> str:
@@ -151,7 +132,7 @@ def _script(text: str) -> str:
 
 
 def _one_language(ours: str, theirs: str) -> bool:
-    foreign = [bool(_FOREIGN.intersection(words(title))) for title in (ours, theirs)]
+    foreign = [bool(_FOREIGN.search(title)) for title in (ours, theirs)]
     return _script(ours) == _script(theirs) and foreign[0] == foreign[1]
 
 

@@ -3,6 +3,7 @@
 Prose can look like a citation, so all that is found here is a warning.
 """
 
+import calendar
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -25,25 +26,7 @@ _CHINESE = re.compile(
 )
 _NUMBERED = re.compile(r"(?<![A-Za-z_])\[([1-9][0-9]{0,3}(?: ?[,，–-] ?[0-9]{1,4}){0,50})\]")
 _NOT_AUTHORS = frozenset(
-    [
-        "january",
-        "february",
-        "march",
-        "april",
-        "may",
-        "june",
-        "july",
-        "august",
-        "september",
-        "october",
-        "november",
-        "december",
-        "spring",
-        "summer",
-        "autumn",
-        "fall",
-        "winter",
-    ]
+    map(str.lower, [*calendar.month_name[1:], "Spring", "Summer", "Autumn", "Fall", "Winter"])
 )
 
 

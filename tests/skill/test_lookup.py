@@ -7,10 +7,10 @@ from itertools import pairwise
 from types import SimpleNamespace
 
 import pytest
+from stand_in import HANG_UP, SILENCE, Reply, standing_in
 
 from chelate.skill import Job, SkillOptions
 from chelate.skill.lookup import Absent, Elsewhere, Lookup, Unknown, Work, cache, client
-from chelate.testing.stand_in import HANG_UP, SILENCE, Reply, standing_in
 
 DOI = "10.5555/tides"
 

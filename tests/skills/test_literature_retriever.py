@@ -2,9 +2,9 @@ import json
 
 import pypandoc
 import pytest
+from stand_in import Reply, standing_in
 
 from chelate.readers.bibliography import parse_bibliography
-from chelate.testing.stand_in import Reply, standing_in
 
 
 @pytest.fixture

@@ -5,9 +5,9 @@ import shutil
 
 import pypandoc
 import pytest
+from stand_in import Reply, standing_in
 
 from chelate.readers.source import Files, Input
-from chelate.testing.stand_in import Reply, standing_in
 
 TITLE = "Tidal mixing in shallow alpine lakes: A ten-year record"
 DOI = "10.5555/s0140-6736(97)11096-0"
@@ -131,9 +131,11 @@ def test_quarto_adds_its_project_bibliography_and_inline_references(trial, write
 
 
 def test_handles_and_addresses_are_not_citations(audit):
-    readme = "Ask @octocat, @ada2020 or ada@example.org. Install @scope/pkg; see [@bo](http://x.y)."
-    trial = audit({"README.md": readme, "refs.bib": BIB}, lookups=False)
-    assert (trial.result.findings, trial.result.data["README.md"]["cited"]) == ([], [])
+    readme = (
+        "Ask @octocat, @ada2020, @reed1999, [@cy] or ada@example.org. Install @scope/pkg;"
+        " see [@bo](http://x.y).\n\n[@cy]: https://example.org/cy"
+    )
+    assert said(audit({"README.md": readme, "refs.bib": BIB}, lookups=False)) == []
 
 
 def test_an_entry_that_any_manuscript_cites_is_not_reported_unused(audit):
@@ -157,7 +159,7 @@ def test_an_entry_that_any_manuscript_cites_is_not_reported_unused(audit):
         ({"p.tex": latex(r"\classfigure{x.png}{fig:a} \ref{fig:a}")}, ["unchecked"]),
         (
             {"p.tex": latex(r"\ref{S-a}\ref{b}", r"\externaldocument[S-]{s}")},
-            ["unchecked", "error"],
+            ["error", "unchecked"],
         ),
         (
             {"p.tex": latex(r"\ref{S-a}", r"\externaldocument[S-]{s}"), "s.tex": r"\label{a}"},
@@ -208,6 +210,7 @@ def test_a_true_entry_passes_however_it_is_written(audit, services, fields):
         ({"year": 2021}, "warning year-mismatch", 4),
         ({"title": TITLE.replace("ten", "two")}, "warning title-mismatch", 2),
         ({"title": "高山浅湖的潮汐混合", "author": "张三"}, "unchecked uncertain-match", 5),
+        ({"title": f"{TITLE}, part II", "volume": 4}, "unchecked uncertain-match", 5),
         ({"isbn": "0-306-40615-3"}, "warning malformed-identifier", 6),
         ({"eprint": "2113.00001", "eprinttype": "arXiv"}, "error malformed-identifier", 6),
         ({"eprint": "2101.00009"}, "error unknown-identifier", 6),
@@ -320,6 +323,8 @@ APA = f"Quill, A., & Müller, J. (2020). {TITLE}. Lake Letters, 3(1), 1–9."
     [
         (f"{APA} https://doi.org/{DOI}", []),
         (APA, []),
+        (APA.replace(": A ten-year record", ""), []),
+        (APA.replace("A ten-year record", "Made up"), ["unchecked unverified-reference"]),
         (f"[1] A. Quill and J. Müller, Lake Lett. 3, 1 (2020), doi:{DOI}.", []),
         (
             f"1. Quill A, Müller J. {TITLE}. Lake Lett. 2020;3:1-9. [Link](https://doi.org/{DOI})",
@@ -353,6 +358,12 @@ def test_references_on_consecutive_lines_are_told_apart(audit, services):
     invented = "Zed, Y., Wu, X.\nYoung, B. (2001). Nothing at all. Void, 1, 2."
     trial = audit({"p.md": f"# References\n{APA}\nhttps://doi.org/{DOI}\n{invented}\n{FOXES}"})
     assert (trial.checked, [f.line for f in trial.result.findings]) == (2, [4])
+
+
+def test_a_typed_title_may_hold_a_year(audit, services):
+    services.article("10.5555/flood", "The 1927 flood", ["Bo Reed"], 2011)
+    trial = audit({"p.md": "# References\n\nReed, B. (2011). The 1927 flood. Waters, 1, 2."})
+    assert trial.status == "PASS"
 
 
 def test_a_word_file_is_audited(trial, services, tmp_path):

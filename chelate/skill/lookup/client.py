@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from email.utils import mktime_tz, parsedate_tz
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TypeVar
 from xml.etree.ElementTree import ParseError
@@ -163,7 +163,7 @@ class _Turn:
         # The file's modification time is when the next request may go.
         self._clock = store / f"{name}.next"
         self._lock = FileLock(store / f"{name}.lock")
-        self._waiting = lambda: progress(f"asking {service.name}")
+        self._waiting = partial(progress, f"asking {service.name}")
 
     def __enter__(self) -> "_Turn":
         while not self._lock.is_locked:
