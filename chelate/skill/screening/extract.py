@@ -130,7 +130,9 @@ def _mended(text: str, path: str) -> str:
     try:
         text.encode()
     except UnicodeEncodeError:
-        return decode(text.encode(errors="surrogateescape"), path)[0]
+        data = text.encode(errors="surrogateescape")
+        telling = b"\n".join(line for line in data.split(b"\n") if not line.isascii())
+        return data.decode(decode(telling, path)[1], "replace")
     return text
 
 

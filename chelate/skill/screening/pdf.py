@@ -23,6 +23,8 @@ from chelate.skill.screening.text import (
 )
 
 _OFF_PAGE = Setting("concealed", "outside the page")
+_SHEET = 590
+"""The height of A5, in points."""
 _STAMP = 200
 """A scan with no more characters than this has only a library's stamp as text."""
 
@@ -107,10 +109,11 @@ def _annotations(page: pdfium.PdfPage) -> Iterator[str]:
 
 
 def _is_picture(page: pdfium.PdfPage, characters: int) -> bool:
-    if not characters:
+    # A drawing smaller than a sheet of paper is a figure. On a sheet it may be outlined text.
+    if not characters and max(page.get_size()) >= _SHEET:
         return bool(raw.FPDFPage_CountObjects(page))
     if characters > _STAMP:
         return False
     boxes = (image.get_bounds() for image in page.get_objects([raw.FPDF_PAGEOBJ_IMAGE]))
     covered = sum((right - left) * (top - bottom) for left, bottom, right, top in boxes)
-    return bool(covered > 0.7 * math.prod(page.get_size()))
+    return bool(covered > (0.9 if characters else 0) * math.prod(page.get_size()))

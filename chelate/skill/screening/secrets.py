@@ -51,7 +51,8 @@ _IN_URL_PATTERN = re.compile(_IN_URL)
 _NAMED_PATTERNS = [re.compile(name + _GIVEN) for name in _NAMES]
 _PLACEHOLDER = re.compile(
     r"example|your|x{5}|\*{3}|\.{3}|…|change.?(?:me|this)|placeholder|dummy|redacted|replace|insert"
-    r"|^[$%]|[<{]|^(?:my|the)?_?(?:pass(?:word|wd)?|pwd|secret|token|api.?key)$",
+    r"|0123456789|abcdefgh|^[$%]"
+    r"|[<{]|^(?:my|the)?_?(?:pass(?:word|wd)?|pwd|secret|token|api.?key)$",
     re.IGNORECASE,
 )
 _EXPRESSION = re.compile(r"[(\[]|^[A-Za-z_]\w*(?:[.$][A-Za-z_]\w*)+\)*$|^[~./]|://")

@@ -1,0 +1,1 @@
+"""Sorts a messy folder into the workspace's zones."""
