@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from manifold3d import Manifold, Mesh64, OpType
+from manifold3d import Manifold, Mesh64, OpType  # type: ignore[import-not-found]
 from numpy.typing import NDArray
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
@@ -128,7 +128,7 @@ def _volume(mesh: Trimesh, bodies: NDArray[np.intp], at: Place, result: Result) 
     """The bodies' volumes added up, less their cavities."""
     # Far from the origin, as in map coordinates, the terms of the sum would cancel badly.
     triangles = mesh.triangles - mesh.bounds.mean(axis=0)
-    volumes = np.bincount(bodies, np.linalg.det(triangles) / 6)
+    volumes = np.bincount(bodies, np.linalg.det(triangles) / 6).astype(np.float64)
     cavities = _cavities(triangles, bodies, volumes)
     if inverted := int(((volumes < 0) & ~cavities).sum()):
         result.warning(

@@ -4,6 +4,7 @@ import json
 import re
 from io import BytesIO
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import trimesh
@@ -41,7 +42,7 @@ def read_mesh(source: Input) -> Trimesh:
 
 def write_mesh(mesh: Trimesh, file: Path) -> None:
     # OBJ's default of 8 decimals would flatten a small part that is modelled in metres.
-    exact = {"digits": 17, "header": None} if file.suffix == ".obj" else {}
+    exact: dict[str, Any] = {"digits": 17, "header": None} if file.suffix == ".obj" else {}
     Trimesh(mesh.vertices, mesh.faces, process=False).export(file, **exact)
 
 

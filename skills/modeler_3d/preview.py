@@ -11,7 +11,7 @@ from chelate.skill.figures import PALETTE, drawing
 
 Floats = NDArray[np.float64]
 
-_SIDE = 600
+_SIDE = 480
 _MAX_FRAGMENTS = 4_000_000
 """A mesh with many layers is drawn more coarsely, to stay within this many painted pixels."""
 _OUTSIDE, _INSIDE = to_rgb(PALETTE[5]), to_rgb(PALETTE[1])

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Annotated, Literal
 
 import numpy as np
-from manifold3d import CrossSection, Error, Manifold, OpType
+from manifold3d import CrossSection, Error, Manifold, OpType  # type: ignore[import-not-found]
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 from trimesh import Trimesh
 

@@ -7,7 +7,7 @@ cuts concave polygons into overlapping triangles. Both give a wrong mesh in sile
 from collections.abc import Iterator
 
 import numpy as np
-from manifold3d import triangulate
+from manifold3d import triangulate  # type: ignore[import-not-found]
 from numpy.typing import NDArray
 from trimesh import Trimesh
 

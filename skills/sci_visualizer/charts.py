@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import seaborn as sns
+from matplotlib import rc_context
 from matplotlib.axes import Axes
-from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from scipy import stats
 
 from chelate.readers.tables import Table
@@ -43,7 +43,8 @@ def draw_chart(axes: Axes, table: Table, panel: Panel, result: Result) -> str:
             Place(table.path, column=panel.group),
             hint="Split them over panels.",
         )
-    caption = _CHARTS[str(panel.kind)](axes, rows, panel)
+    with rc_context({"date.converter": "concise"}):
+        caption = _CHARTS[str(panel.kind)](axes, rows, panel)
     measure = panel.y[0] if len(panel.y) == 1 else ""
     if panel.kind == "histogram":
         axes.set(xlabel=measure if panel.y else panel.x, ylabel="count")
@@ -237,10 +238,7 @@ def _wide_grid(table: Table, panel: Panel) -> pd.DataFrame:
 def _arrange_x(axes: Axes, x: pl.Series, panel: Panel) -> None:
     if x.dtype == pl.Enum:
         _slant_if_crowded(axes)
-    elif x.dtype.is_temporal():
-        axes.xaxis.set_major_locator(locator := AutoDateLocator(minticks=3, maxticks=7))
-        axes.xaxis.set_major_formatter(ConciseDateFormatter(locator))
-    elif panel.log_x:
+    elif panel.log_x and x.dtype.is_numeric():
         axes.set_xscale("log")
 
 
@@ -255,8 +253,9 @@ def _slant_if_crowded(axes: Axes) -> None:
 def _legend(axes: Axes, groups: list[str], title: str | None) -> None:
     """Beside the chart, where it hides no data."""
     legend = axes.get_legend()
+    handles: list[Any] = legend.legend_handles if legend else axes.containers
     axes.legend(
-        legend.legend_handles if legend else axes.containers,
+        handles,
         groups,
         title=title,
         loc="upper left",

@@ -64,7 +64,11 @@ def draw_paths(axes: Axes, rows: Any, panel: Panel) -> str:
     bottom, top = points.imag.min() - 0.35, points.imag.max() + 0.35
     axes.set(xlim=(left, right), ylim=(bottom, top), aspect="equal")
     axes.set_axis_off()
-    unit = 72 / axes.figure.dpi * min(axes.bbox.size / [right - left, top - bottom])
+    unit = (
+        72
+        / axes.figure.dpi
+        * min(axes.bbox.width / (right - left), axes.bbox.height / (top - bottom))
+    )
     shapes = {
         name: _variable(axes, name, place, name in latent, unit) for name, place in places.items()
     }

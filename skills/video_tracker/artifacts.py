@@ -13,6 +13,8 @@ from chelate.skill.oscillation import spectrum
 from .motion import Arc, Swing, Track
 from .scene import Box
 
+_DPI = 120
+
 
 def write_table(file: Path, track: Track, pixels_per_metre: float | None) -> None:
     """One row for each frame in which the object was found."""
@@ -35,7 +37,8 @@ def write_table(file: Path, track: Track, pixels_per_metre: float | None) -> Non
 def draw_track(file: Path, image: MatLike, size: tuple[int, int], box: Box, track: Track) -> None:
     """The track over the frame in which the object was picked."""
     inches = 6 / max(size)
-    with drawing(file, width=size[0] * inches + 1.4, height=size[1] * inches + 0.6) as figure:
+    width, height = size[0] * inches + 1.4, size[1] * inches + 0.6
+    with drawing(file, width=width, height=height, dpi=_DPI) as figure:
         axes = figure.subplots()
         axes.imshow(image[..., ::-1], extent=(0, size[0], size[1], 0))
         dots = axes.scatter(
@@ -48,7 +51,7 @@ def draw_track(file: Path, image: MatLike, size: tuple[int, int], box: Box, trac
 
 def draw_motion(file: Path, track: Track, swing: Swing | None, arc: Arc | None) -> None:
     """Position against time, with the fit that the reported numbers come from."""
-    with drawing(file, height=5 if swing else 3.2) as figure:
+    with drawing(file, height=5 if swing else 3.2, dpi=_DPI) as figure:
         panels = figure.subplot_mosaic("xy;ff;ss" if swing else "xy")
         for name, part in (("x", np.real), ("y", np.imag)):
             panels[name].plot(track.times, part(track.points), ".", markersize=3)

@@ -19,6 +19,8 @@ T = TypeVar("T")
 _KEY_FRAMES = 4
 _TRIAL_FRAMES = 12
 _CANDIDATES = 4
+_THICK = 20
+"""Pixels. What is thinner is the more likely to be a piece of string or rod."""
 _MIN_TRAVEL = 2.0
 
 
@@ -41,7 +43,9 @@ def discover(scene: Scene, progress: Callable[[str], None]) -> list[Candidate]:
             progress(f"trying what moves in frame {number}")
             with suppress(Unverifiable):
                 target = Target(scene, scene.samples[number], box)
-                candidates.append(Candidate(number, target, contrast * _reach(target, trials)))
+                thickness = min(box.width, box.height, _THICK)
+                merit = contrast * thickness * _reach(target, trials)
+                candidates.append(Candidate(number, target, merit))
     ranked = sorted((c for c in candidates if c.merit > 0), key=lambda c: -c.merit)
     if not ranked:
         raise Unverifiable(
@@ -61,7 +65,7 @@ def _bodies(scene: Scene, image: MatLike) -> Iterator[tuple[Box, float]]:
     """The thick part of each thing that moves, without its string or rod, and its contrast."""
     blobs = sorted(scene.blobs(image), key=lambda blob: -blob.width * blob.height)
     bodies = [_body(scene, image, blob) for blob in blobs[: 5 * _CANDIDATES]]
-    for box, contrast in sorted(bodies, key=lambda body: -body[1] * min(*body[0][2:], 20))[
+    for box, contrast in sorted(bodies, key=lambda body: -body[1] * min(*body[0][2:], _THICK))[
         :_CANDIDATES
     ]:
         # What the frame's edge cuts is an arm, or is not whole.

@@ -13,7 +13,6 @@ from .target import STRONG, WEAK, Match, Target
 
 Tracker = Literal["auto", "csrt", "kcf"]
 
-_OPENCV = {"auto": cv2.TrackerCSRT, "csrt": cv2.TrackerCSRT, "kcf": cv2.TrackerKCF}
 _MIN_OPENCV_SIDE = 12
 _FAIR = (WEAK + STRONG) / 2
 _CENSUS = 8
@@ -118,7 +117,7 @@ class Follower:
         if self._opencv is None:
             box = self._target.box.at(self._seen[-1][1])
             box = box.grown(max(0, _MIN_OPENCV_SIDE - min(box[2:])) // 2).within(image)
-            self._opencv = _OPENCV[self._kind].create()
+            self._opencv = (cv2.TrackerKCF if self._kind == "kcf" else cv2.TrackerCSRT).create()
             self._opencv.init(self._previous, box)
         found, (x, y, width, height) = self._opencv.update(image)
         centre = self._confirm(image, Box(x, y, width, height).centre, expected) if found else None

@@ -21,6 +21,8 @@ from .video import Video
 Positive = Annotated[FiniteFloat, Field(gt=0)]
 
 MIN_FRAMES = 3
+_WORKING_BOX = 80
+"""Frames are reduced until the box is this many pixels across, since matching costs by area."""
 _MAX_GAPS = 10
 _RIVAL = 0.3
 """Another object with this share of the best one's merit may be the one that was meant."""
@@ -48,7 +50,8 @@ class Options(SkillOptions):
 
 def run(job: Job[Options]) -> Result:
     result, options, at = Result(), job.options, Place(job.input.path)
-    video = Video(job.input.file, job.progress)
+    side = max(options.box[2:]) if options.box else 1
+    video = Video(job.input.file, job.progress, most_scale=_WORKING_BOX / side)
     facts: dict[str, Any] = {"frames": None, "period_s": None}
     result.data[job.input.path] = facts
     with result.reading(job.input.path):
@@ -89,7 +92,11 @@ def _boxed(video: Video, scene: Scene, box: tuple[float, ...], start: int) -> Ta
             hint="Give x, y, width and height from the top left, as a player shows the video.",
             rule="bad-option",
         )
-    return Target(scene, image, inside)
+    target = Target(scene, image, inside)
+    # A box within the object, or tight on it, leaves out the outline that marks it best.
+    if target.fills_box:
+        return Target(scene, image, inside.grown(max(2, inside.side // 3)).within(image))
+    return target
 
 
 def _follow(video: Video, target: Target, options: Options) -> Track:
@@ -156,7 +163,8 @@ def _measure(
     box = target.box.scaled(1 / video.scale)
     stretch = track.main_stretch(video.size, box.side)
     swing = find_swing(stretch)
-    arc = None if swing else find_arc(stretch)
+    # A ball that bounces repeats itself too, but in arcs that are far from a sine.
+    arc = None if swing and swing.fit.explained > 0.97 else find_arc(stretch)
     stem = PurePosixPath(job.input.path).stem
     result.conversions[job.input.path] = f"{stem}_trajectory.csv"
     write_table(job.output / f"{stem}_trajectory.csv", track, job.options.pixels_per_metre)
@@ -191,7 +199,7 @@ def _describe_swing(swing: Swing, facts: dict[str, Any]) -> str:
         damping_per_s=fit.damping,
         damping_error_per_s=fit.damping_error,
         amplitude_px=fit.amplitude,
-        fitted_frames=frames,
+        period_frames=frames,
     )
     return (
         f"Over frames {frames[0]}–{frames[1]} its period is {fit.period:.5g} ± "
@@ -205,7 +213,7 @@ def _describe_arc(arc: Arc, pixels_per_metre: float | None, facts: dict[str, Any
     frames = arc.track.frames[[0, -1]].tolist()
     facts.update(
         {f"acceleration_{unit}_s2": size, f"acceleration_error_{unit}_s2": error},
-        fitted_frames=frames,
+        acceleration_frames=frames,
     )
     return (
         f"Over frames {frames[0]}–{frames[1]} its acceleration is "

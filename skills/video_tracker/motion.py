@@ -114,16 +114,16 @@ def find_arc(track: Track) -> Arc | None:
     starts = np.unique(np.clip(seeds - _MIN_ARC // 2, 0, len(track) - _MIN_ARC))
     flights = (_grow(track, int(start), tolerance) for start in starts)
     flight = max(filter(None, flights), key=lambda part: part.travelled[-1], default=None)
-    # Any smooth path is a parabola over a short enough stretch.
-    if flight is None or flight.extent < track.extent / 3 or _goes_round(track, flight):
+    if flight is None:
         return None
     fitted, curvature, gain = _polynomial(flight, flight, 2)
+    share = flight.travelled[-1] / track.travelled[-1]
+    bow = abs(curvature) * np.ptp(flight.times) ** 2 / 4
+    # Any smooth path is a parabola over a stretch that is short and nearly straight.
+    if share < (0.2 if bow > 15 * tolerance else 0.6):
+        return None
     spread = np.sqrt(np.sum(np.abs(flight.points - fitted) ** 2) / (len(flight) - 3))
     return Arc(flight, 2 * curvature, 2 * gain * float(spread), fitted)
-
-
-def _goes_round(track: Track, flight: Track) -> bool:
-    return bool(flight.travelled[-1] < track.travelled[-1] / 5)
 
 
 def _in_motion(track: Track) -> Track:
@@ -156,4 +156,5 @@ def _polynomial(part: Track, track: Track, degree: int) -> tuple[Points, complex
     middle = part.times.mean()
     solver = np.linalg.pinv(np.vander(part.times - middle, degree + 1))
     terms = solver @ part.points
-    return np.polyval(terms, track.times - middle), terms[0], float(np.linalg.norm(solver[0]))
+    fitted = np.polyval(terms, track.times - middle).astype(np.complex128)
+    return fitted, terms[0], float(np.linalg.norm(solver[0]))

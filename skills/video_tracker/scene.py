@@ -165,8 +165,14 @@ def _spread(video: Video, frames: Iterable[Frame]) -> dict[int, MatLike]:
 
 
 def _median(images: list[MatLike]) -> MatLike:
-    # NumPy sorts bytes by radix when asked for a stable sort, which beats its `median`.
-    return np.sort(np.stack(images, axis=-1), kind="stable")[..., len(images) // 2].copy()
+    """Found bit by bit from the top, which takes a fraction of the time of sorting each pixel."""
+    median = np.zeros(images[0].shape, np.uint8)
+    for bit in reversed(range(8)):
+        trial, below = median | (1 << bit), np.zeros_like(median)
+        for image in images:
+            below += (image < trial).view(np.uint8)
+        median |= (below <= len(images) // 2) * np.uint8(1 << bit)
+    return median
 
 
 def _coarse(image: MatLike) -> MatLike:

@@ -41,15 +41,19 @@ class Target:
         self._empty = self._without_object()
         empty = self._padded.of(self._empty)
         moving = scene.changed(picture, empty, share=0.2)
-        mask = moving & inside
+        mask = moving * inside
         if np.count_nonzero(cv2.medianBlur(mask, 3)) < _MIN_PIXELS:
             raise nothing_moves()
         # The ring of background around the object tells it from a larger thing of its colour.
-        ring = cv2.dilate(mask, np.ones((2 * margin + 1,) * 2, np.uint8)) & (1 - moving)
-        self._mask, self._support = mask.astype(np.float32), (mask | ring).astype(np.float32)
+        ring = cv2.dilate(mask, np.ones((2 * margin + 1,) * 2, np.uint8)) * (1 - moving)
+        self._mask, self._support = (
+            mask.astype(np.float32),
+            np.maximum(mask, ring).astype(np.float32),
+        )
         self._colour = picture[mask > 0].mean(axis=0, dtype=np.float32)
         self._picture = self._centred(picture)
         self._area = float(mask.sum())
+        self.fills_box = self._area > 0.92 * box.width * box.height
         self._energy = float((_squares(self._picture - self._centred(empty)) * mask).sum())
         self._offset = self._padded.centre - _centroid(mask, self._padded)
         x, y, width, height = cv2.boundingRect(mask)
@@ -139,7 +143,9 @@ class Target:
         while True:
             peak = np.unravel_index(np.argmax(scores - 0.08 * away), scores.shape)
             centre = first.centre + _summit(scores, int(peak[1]), int(peak[0]), self._outline.side)
-            yield Match(centre, float(scores[peak]) if self._in_view(centre) else 0.0)
+            score = float(scores[peak])
+            engulfed = WEAK <= score < STRONG and self._engulfed(image, background, centre)
+            yield Match(centre, score if self._in_view(centre) and not engulfed else 0.0)
             scores[np.abs(centres - centre) < self._outline.side] = 0
 
     def _moving_scores(self, seen: MatLike, background: MatLike) -> MatLike:
@@ -165,6 +171,12 @@ class Target:
         """Small numbers keep sums of squares accurate in single precision."""
         return np.asarray(image - self._colour)
 
+    def _engulfed(self, image: MatLike, background: MatLike, centre: complex) -> bool:
+        """Whether the ring differs from the background much as the middle does: a larger thing."""
+        place, ring = self._padded.at(centre), self._support > self._mask
+        change = _squares(cv2.absdiff(place.of(image), place.of(background)).astype(np.float32))
+        return bool(ring.any() and change[ring].mean() > 0.45 * change[self._mask > 0].mean())
+
     def _in_view(self, centre: complex) -> bool:
         """A part of the object would give a centre that is off."""
         outline = self._outline.at(self._outline.centre + centre - self.box.centre)
@@ -174,8 +186,9 @@ class Target:
 
 def nothing_moves() -> Unverifiable:
     return Unverifiable(
-        "nothing in the box moves",
-        hint="Put `box` around the object as it is in frame `start_frame`.",
+        "nothing in the box moves against the background",
+        hint="Put `box` around the object as it is in frame `start_frame`, and keep the "
+        "camera still.",
         rule="no-motion",
     )
 

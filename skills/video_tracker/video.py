@@ -27,7 +27,7 @@ class Frame:
 
 
 class Video:
-    def __init__(self, file: Path, progress: Callable[[str], None]) -> None:
+    def __init__(self, file: Path, progress: Callable[[str], None], most_scale: float) -> None:
         self._file = file
         self._progress = progress
         self._reformatter = VideoReformatter()
@@ -40,7 +40,7 @@ class Video:
         if first is None:
             raise CorruptInput("no frame can be decoded", hint="Copy or export the video again.")
         width, height = first.decoded.width * stretch, first.decoded.height
-        self.scale = min(1.0, WORKING_SIDE / max(width, height))
+        self.scale = min(1.0, most_scale, WORKING_SIDE / max(width, height))
         """Working pixels for each of the video's own."""
         self._stored = max(1, round(width * self.scale)), max(1, round(height * self.scale))
         self._turns = round(first.decoded.rotation / 90)

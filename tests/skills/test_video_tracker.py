@@ -231,6 +231,15 @@ def test_hidden_object_leaves_a_gap_and_is_found_again(trial, film, cover):
     assert worst_error(run, toss) < 5
 
 
+def test_track_does_not_pass_to_a_hand_that_covers_the_object(trial, film):
+    def scene(t):
+        return disc(disc(plain(), swing(t)), complex(250 * t - 260, 105), (90, 110, 210), 35)
+
+    run = trial(SKILL, film(scene))
+    assert "lost-frames" in rules(run)
+    assert worst_error(run, swing) < 5
+
+
 @pytest.mark.parametrize("tracker", ["auto", "csrt"])
 def test_track_does_not_settle_on_scenery_when_the_object_vanishes(trial, film, tracker):
     def scene(t):
