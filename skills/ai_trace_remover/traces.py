@@ -53,7 +53,9 @@ _PLACEHOLDER = re.compile(
 _FOR_THE_AUTHOR = re.compile(
     r"\[(?:Insert|Your) [A-Za-z ]{3,40}\](?![(\[])|As of my (?:last|latest) (?:knowledge|training)"
 )
-_LINK = re.compile(r"https?://[^\s<>\"{}()\[\]?]*\?([^\s<>\"{}()\[\]#]*[^\s<>\"{}()\[\]#.,;:。，])")
+_LINK = re.compile(
+    r"https?://[^\s<>\"{}()\[\]?]{0,500}+\?([^\s<>\"{}()\[\]#]*[^\s<>\"{}()\[\]#.,;:。，])"
+)
 _TRACKING = re.compile(r"(?:utm\\?_\w+|fbclid|gclid|msclkid|mc\\?_[ce]id)=")
 # Joiners shape Persian, Indic scripts and emoji, so they go only from between Latin letters.
 _INVISIBLE = re.compile(
@@ -71,6 +73,20 @@ _OPENER = re.compile(
 )
 # Capitals would change the meaning of these.
 _SYMBOL = re.compile("ln|log|exp|sin|cos|tan|df|sd|se|dx|dt|mol|[km]g|ml|[cknm]m|ms")
+_PLAINER = {
+    "delve into": "examine",
+    "delves into": "examines",
+    "delved into": "examined",
+    "delving into": "examining",
+    "due to the fact that": "because",
+    "a testament to": "evidence of",
+    "a plethora of": "many",
+    "a myriad of": "many",
+}
+_WORDY = re.compile(rf"\b(?:{'|'.join(_PLAINER)})\b", re.IGNORECASE)
+_CLICHE = re.compile(
+    r"\b(?:rich tapestry|ever-evolving landscape|navigat\w+ the complexities of)\b"
+)
 
 
 def traces_in(text: str, *, filler: bool) -> Iterator[Trace]:
