@@ -11,13 +11,15 @@ from prefect.client.schemas.objects import FlowRun
 from prefect.context import SyncClientContext
 from prefect.states import Cancelled, Failed, State
 
+from chelate.engine.release import Release
 from chelate.engine.run import Run
 from chelate.errors import ChelateError, EngineError
+from chelate.flows.events import announce
 from chelate.promotion.conclusion import recover
 from chelate.workspace.layout import Workspace
 from chelate.workspace.lock import if_free
 
-open_runs: dict[UUID, Run] = {}
+open_runs: dict[UUID, Run | Release] = {}
 
 
 def promote(flow: Flow[Any, Any], flow_run: FlowRun, state: State[Any]) -> None:
@@ -38,30 +40,47 @@ def lock_down(flow: Flow[Any, Any], flow_run: FlowRun, state: State[Any]) -> Non
                 recover(workspace, cancelled=state.is_cancelling())
 
 
-def settle(run: Run, flow_run_id: UUID) -> None:
-    """Conclude a run, correct Prefect's state where it now misleads, and answer the caller."""
+def settle(run: Run | Release, flow_run_id: UUID) -> None:
+    """Conclude a run, answer its caller, and free the workspace."""
     with closing(run):
-        try:
-            try:
-                run.conclude()
-            except (OSError, ChelateError) as problem:
-                if run.report.status == "FAIL" or Path(run.report.promoted_to or "/-").exists():
-                    raise
-                # A hook that raises leaves the run Completed, and `on_failure` does not fire.
-                force(flow_run_id, Failed(name="Locked", message=f"Not promoted: {problem}"))
-                run.abandon(problem)
-                run.conclude()
-            if run.report.terminated_by == "cancellation":
-                force(flow_run_id, Cancelled(message=run.report.outcome))
-        except Exception as problem:
-            logging.getLogger(__name__).exception("A run could not be recorded")
-            cause = run.report.error or ""
-            advice = "Mend that, and the next command will finish the record."
-            run.caller.report.set_exception(
-                EngineError(f"{cause} The run could not be recorded: {problem}. {advice}".strip())
-            )
-        else:
+        if conclude(run, flow_run_id):
             run.caller.report.set_result(run.report)
+
+
+def conclude(run: Run | Release, flow_run_id: UUID) -> bool:
+    """Also corrects Prefect's states where they now mislead. False if the caller got an error."""
+    try:
+        _promote_or_lock(run, flow_run_id)
+    except Exception as problem:
+        logging.getLogger(__name__).exception("A run could not be recorded")
+        message = (
+            f"{run.report.error or ''} The run could not be recorded: {problem}. "
+            "Mend that, and the next run will finish the record."
+        )
+        run.caller.report.set_exception(EngineError(message.strip()))
+        return False
+    report, earlier = run.report, run.held_before
+    if report.terminated_by == "cancellation":
+        force(flow_run_id, Cancelled(message=report.outcome))
+    if earlier and (report.promoted or report.blocked == "approval"):
+        superseded = Cancelled(name="Superseded", message=f"By the run {report.run}.")
+        if earlier.flow_run_id != report.flow_run_id:
+            force(UUID(earlier.flow_run_id), superseded)
+    announce(report)
+    return True
+
+
+def _promote_or_lock(run: Run | Release, flow_run_id: UUID) -> None:
+    try:
+        run.conclude()
+    except (OSError, ChelateError) as problem:
+        renamed = run.report.promoted_to and Path(run.report.promoted_to).exists()
+        if run.report.status == "FAIL" or renamed:
+            raise
+        # A hook that raises leaves the run Completed, and `on_failure` does not fire.
+        force(flow_run_id, Failed(name="Locked", message=f"Not promoted: {problem}"))
+        run.abandon(problem)
+        run.conclude()
 
 
 def force(flow_run_id: UUID, state: State[Any]) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 from prefect import Flow
 from prefect.client.schemas.objects import FlowRun
 from prefect.flow_engine import run_flow
-from prefect.states import Crashed
+from prefect.states import Cancelled, Crashed
 
 from chelate.engine.caller import Caller, current_caller
 from chelate.errors import EngineError
@@ -27,7 +27,10 @@ def launch(flow: Flow[Any, Any], flow_run: FlowRun, caller: Caller) -> None:
     if run := open_runs.pop(flow_run.id, None):
         if run.report.finished is None or run.report.promoted:
             run.abandon(problem)
-        force(flow_run.id, Crashed(message=str(problem)))
+        if not caller.cancellation.requested:
+            force(flow_run.id, Crashed(message=str(problem)))
         settle(run, flow_run.id)
     if not caller.report.done():
+        if caller.cancellation.requested:
+            force(flow_run.id, Cancelled())
         caller.report.set_exception(problem)

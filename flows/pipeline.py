@@ -1,24 +1,35 @@
 """The gated pipeline, and its two relatives that never promote."""
 
+from contextlib import closing
 from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
 from prefect import flow
+from prefect.client.schemas.objects import FlowRun
 from prefect.context import FlowRunContext
+from prefect.flow_runs import suspend_flow_run
 from prefect.states import Completed, Failed, State
 
 from chelate.engine.caller import Caller, current_caller
+from chelate.engine.release import Release
 from chelate.engine.run import Run
 from chelate.errors import ChelateError
-from chelate.flows.hooks import lock_down, open_runs, promote
+from chelate.flows.hooks import conclude, lock_down, open_runs, promote
 from chelate.flows.stages import take_stage
 from chelate.gates.report import Report
-from chelate.plan.request import Mode, Request
+from chelate.plan.request import Mode, Request, SingleStage
+from chelate.promotion.conclusion import held_run
 from chelate.tasks.artifacts import publish_summary
+from chelate.workspace.layout import Workspace
 
 # A skill's options may hold a password, and Prefect stores parameters.
 current_request: ContextVar[Request] = ContextVar("current_request")
+
+
+def _run_name() -> str:
+    return Path(_flow_run().parameters["root"]).name
+
 
 _GATED: dict[str, Any] = {
     "persist_result": False,
@@ -29,12 +40,13 @@ _GATED: dict[str, Any] = {
 }
 
 
-@flow(name="chelate-pipeline", **_GATED)
+@flow(name="chelate-pipeline", flow_run_name=_run_name, **_GATED)
 def pipeline(
     root: str,
     mode: Mode = "a",
     inputs: list[str] | None = None,
     selected: list[str] | None = None,
+    stage: SingleStage | None = None,
     intent: str = "",
     keep_going: bool = False,
     force: bool = False,
@@ -46,16 +58,20 @@ def pipeline(
         mode: a is everything, b is ingest only, c is gates only.
         inputs: Files or folders to take in place of the workspace's inputs.
         selected: Skills, or steps as step:NAME, to run in place of the mode's.
+        stage: One stage to run in place of the mode's.
         intent: What the run is for. It is scanned and recorded.
         keep_going: Finish the stage in which a gate fails.
         force: Take nothing from the cache.
     """
+    if released := _released(Workspace(Path(root))):
+        return _state_of(released.report)
     request = Request.pipeline(
         root,
         Path.cwd(),
         inputs or [],
         mode=mode,
         selected=selected or [],
+        stage=stage,
         intent=intent,
         keep_going=keep_going,
         force=force,
@@ -76,10 +92,8 @@ def skill() -> State[Any]:
 
 
 def _gated(request: Request) -> State[Any]:
-    context = FlowRunContext.get()
-    assert context and context.flow_run
-    caller = current_caller.get() or Caller()
-    run = open_runs[context.flow_run.id] = Run(request, caller, str(context.flow_run.id))
+    flow_run = _flow_run()
+    run = open_runs[flow_run.id] = Run(request, current_caller.get() or Caller(), str(flow_run.id))
     try:
         for stage in run.stages():
             take_stage(run, stage)
@@ -87,16 +101,48 @@ def _gated(request: Request) -> State[Any]:
     except (ChelateError, OSError) as problem:
         run.abandon(problem)
     publish_summary(run.report)
+    if run.report.blocked == "approval" and flow_run.deployment_id:
+        _hold(run)
     return _state_of(run.report)
+
+
+def _hold(run: Run) -> None:
+    """A suspended run frees its thread and the workspace. On resuming, its body runs again."""
+    with closing(open_runs.pop(_flow_run().id)):
+        recorded = conclude(run, _flow_run().id)
+    if recorded:
+        try:
+            if run.report.blocked == "approval":
+                suspend_flow_run(key=run.report.run)
+        finally:
+            run.caller.report.set_result(run.report)
+
+
+def _released(workspace: Workspace) -> Release | None:
+    """A person has approved this run, by command or by resuming it in the UI."""
+    flow_run, caller = _flow_run(), current_caller.get() or Caller()
+    held = held_run(workspace)
+    resumed = held and held.run in (flow_run.empirical_policy.pause_keys or ())
+    if run := caller.approves or (held.run if held and resumed else None):
+        open_runs[flow_run.id] = release = Release(workspace, run, caller)
+        return release
+    return None
+
+
+def _flow_run() -> FlowRun:
+    context = FlowRunContext.get()
+    assert context and context.flow_run
+    return context.flow_run
 
 
 def _state_of(report: Report) -> State[Any]:
     message = report.outcome or report.status
     if report.status == "FAIL":
         return Failed(name="Locked" if report.command == "pipeline" else "Failed", message=message)
+    if report.blocked == "partial":
+        return Completed(name="Partial", message=message)
     if report.blocked:
-        state = Completed if report.blocked == "partial" else Failed
-        return state(name="Partial" if report.blocked == "partial" else "Blocked", message=message)
+        return Failed(name="Blocked", message=message)
     if report.unchanged:
         return Completed(name="Unchanged", message=message)
     passed = "Promoted" if report.promoted else "Passed"

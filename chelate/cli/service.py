@@ -19,16 +19,20 @@ if TYPE_CHECKING:
 
 def register(commands: Commands) -> None:
     parser = commands.add("service", service, root=False)
-    parser.add_argument("action", choices=("start", "stop", "status"))
+    parser.add_argument("action", choices=("start", "stop", "status", "install"))
+    commands.add("deploy", deploy)
     commands.add("env", env, root=False)
     parser = commands.add("ui", ui, root=False)
     parser.add_argument("--no-browser", action="store_true", help="only print the address")
 
 
 def service(arguments: Namespace) -> None:
-    """Start, stop or look at the resident service. The first command that needs it starts it."""
+    """Start, stop or look at the resident service, or install it to start at boot."""
     from chelate.service.client import Connection
 
+    if arguments.action == "install":
+        _install(arguments)
+        return
     status = dict.fromkeys(("worker_pid", "server_pid", "api_url")) | {"running": False}
     if arguments.action == "start":
         status = ask("ready", {})
@@ -46,6 +50,39 @@ def service(arguments: Namespace) -> None:
         print_table([(name, str(status[name])) for name in names if status[name]], "  ")
     else:
         print("The service is not running.")
+
+
+def _install(arguments: Namespace) -> None:
+    from chelate.service.client import Connection
+    from chelate.service.unit import install
+
+    connection = Connection()
+    file, commands = install(connection.address, connection.service_environment())
+    if arguments.json:
+        print_json({"unit": str(file), "enable": commands})
+    else:
+        print(f"Wrote {file}. To enable it:", "chelate service stop", *commands, sep="\n  ")
+
+
+def deploy(arguments: Namespace) -> None:
+    """Register the workspace's deployments and schedules with Prefect."""
+    done = ask("deploy", {"root": arguments.root})
+    if arguments.json:
+        print_json(done)
+        return
+    print_table(list(done["deployments"].items()))
+    schedule = ", ".join(f"{key} = {value}" for key, value in done["schedule"].items())
+    print(f"\nSchedule: {schedule or 'none'}")
+    if done["python_recorded"]:
+        print(f"Recorded in chelate.toml: python = {done['python_recorded']}")
+    if done["cacheable_steps"]:
+        print(
+            "A scheduled run takes these from the cache while their code and inputs stay the same:",
+            ", ".join(done["cacheable_steps"]),
+            "\nGive `cache = false` to any that reads something outside, such as a URL.",
+        )
+    if done["problem"]:
+        print(f"A scheduled run would stop now: {done['problem']}")
 
 
 def env(arguments: Namespace) -> None:

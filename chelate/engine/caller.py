@@ -23,8 +23,14 @@ class Caller:
     notify: Callable[[Event], None] = lambda _: None
     """Gets `opened`, `waiting`, `started`, `progress` and `finished` events."""
     cancellation: Cancellation = field(default_factory=Cancellation)
+    approves: str | None = None
+    """The held run that a person is releasing."""
     report: Future[Report] = field(default_factory=Future)
     """Set once the run is promoted or locked. Prefect's state is final before that."""
+
+    def waiting(self) -> None:
+        self.cancellation.check()
+        self.notify({"event": "waiting", "text": "another run holds this workspace"})
 
     def environment(self, project: Project) -> dict[str, str]:
         if self.env is not None:

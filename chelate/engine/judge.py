@@ -10,8 +10,7 @@ from chelate.gates.report import now
 from chelate.runner.context import Product
 from chelate.workspace.hashes import digest
 
-# These say that the checks did not happen, so there is nothing for a person to accept.
-UNWAIVABLE = frozenset(
+_NO_RESULT = frozenset(
     {"crash", "timeout", "step-failed", "missing-output", "missing-input", "input-changed"}
 )
 
@@ -51,14 +50,18 @@ def judge(gate: Gate, product: Product, waived: Container[str]) -> GateResult:
     )
 
 
+def is_negotiable(finding: Finding) -> bool:
+    """Setting aside a check that did not happen would turn it into a PASS."""
+    return finding.severity != "unchecked" and finding.rule not in _NO_RESULT
+
+
 def _settled(gate: Gate, findings: Iterable[Finding], waived: Container[str]) -> list[Finding]:
     settled = []
     twins: Counter[str] = Counter()
     for finding in findings:
         twins[finding.fingerprint] += 1
         fingerprint = digest(gate.name, finding.fingerprint, twins[finding.fingerprint])[:16]
-        # Setting an unchecked finding aside would turn what was never checked into a PASS.
-        negotiable = finding.severity != "unchecked" and finding.rule not in UNWAIVABLE
+        negotiable = is_negotiable(finding)
         setting = gate.rules.get(finding.rule) if negotiable else None
         if setting != "off":
             update = {

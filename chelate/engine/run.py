@@ -1,5 +1,6 @@
 """One run: open it, take its stages, and finish it with a report."""
 
+import os
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, suppress
@@ -21,8 +22,7 @@ from chelate.runner.context import Context
 from chelate.runner.host import host
 from chelate.runner.steps import program_of
 from chelate.workspace.atomic import remove_tree
-from chelate.workspace.hashes import digest
-from chelate.workspace.layout import Workspace, timestamp
+from chelate.workspace.layout import Workspace, outside_state, timestamp
 from chelate.workspace.lock import lock
 from chelate.workspace.toml_file import TomlFile
 from chelate.workspace.waivers import Waivers
@@ -39,7 +39,10 @@ class Run:
         self.caller = caller
         self._resources = ExitStack()
         self._workspace = Workspace(request.root)
-        self._is_pipeline = request.command == "pipeline" and bool(flow_run_id)
+        self._is_pipeline = (
+            request.command == "pipeline" and bool(flow_run_id) and not request.point
+        )
+        self.held_before: Report | None = None
         self._stages_ahead = list(STAGES)
         self._tidy: Callable[[], None] = lambda: None
         try:
@@ -70,7 +73,7 @@ class Run:
         report = self.report
         if self._is_pipeline and report.status != "FAIL":
             seal_run(self.context, self.ledger, report, self.turns.uncovered, self.waivers)
-            if report.status == "FAIL":
+            if report.terminated_by:
                 self._sum_up()
         self.caller.cancellation.check()
         report.finished = now()
@@ -107,12 +110,14 @@ class Run:
         if request.command == "run" and unconfined and project.is_workspace:
             self._lock(workspace)
         process = workspace.process if self._is_pipeline else state / "runs" / run
+        mirrors = state / "mirrors"
+        if request.point:
+            process, mirrors = request.point.process, state / "mirrors" / os.urandom(8).hex()
+            self._resources.callback(remove_tree, mirrors)
         if not flow_run_id:
             process = Path(self._resources.enter_context(tempfile.TemporaryDirectory()))
         env = self.caller.environment(project)
-        self.context = Context(
-            host(), request, project, plan, cache, env, process, state / "mirrors"
-        )
+        self.context = Context(host(), request, project, plan, cache, env, process, mirrors)
         self.waivers = TomlFile.read(workspace.waivers) if project.is_workspace else TomlFile("")
         waived = {waiver.fingerprint for waiver in self.waivers.as_model(Waivers).waiver}
         self.ledger = Ledger(self.context, run, waived)
@@ -134,6 +139,7 @@ class Run:
             ],
         )
         if self._is_pipeline:
+            self.held_before = conclusion.held_run(workspace)
             self._tidy = conclusion.begin(workspace, self.report)
         elif request.command == "check":
             for old in sorted(process.parent.glob("*"))[:-_CHECKS_KEPT]:
@@ -142,19 +148,14 @@ class Run:
         process.mkdir(parents=True, exist_ok=True)
 
     def _lock(self, workspace: Workspace) -> None:
-        def waiting() -> None:
-            self.caller.cancellation.check()
-            self.caller.notify({"event": "waiting", "text": "another run holds this workspace"})
-
-        self._resources.callback(lock(workspace, waiting).release)
+        self._resources.callback(lock(workspace, self.caller.waiting).release)
 
     def _state_of(self, project: Project) -> Path:
         """`check` neither writes beside the files nor trusts a cache that came with them."""
         if project.is_workspace and self.request.command != "check":
             self._workspace.make_state()
             return self._workspace.state
-        kind = "checks" if self.request.command == "check" else "skills"
-        return host().home / kind / digest(str(project.root))[:16]
+        return outside_state(self.request.command, project.root)
 
     def _check_ahead(self) -> None:
         context, plan = self.context, self.context.plan
@@ -200,7 +201,9 @@ class Run:
         stopped = report.terminated_by is not None
         report.unverified = [
             *(f"{what}: {why}" for what, why in plan.omissions.items()),
-            *unverified(results, plan.inventory, files=not stopped and not alone),
+            *unverified(
+                results, plan.inventory, files=not (stopped or alone or self.request.point)
+            ),
         ]
         if alone and not report.unverified:
             report.unverified = self._unread(results)

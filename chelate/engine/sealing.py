@@ -15,7 +15,7 @@ from chelate.runner.keys import installed_packages
 from chelate.skill import Place, Result
 from chelate.skill.screening.secrets import find_secrets
 from chelate.workspace.atomic import remove_tree
-from chelate.workspace.hashes import digest
+from chelate.workspace.hashes import digest, sha256_of
 from chelate.workspace.layout import CONFIG, WAIVERS, Workspace
 from chelate.workspace.toml_file import TomlFile
 from chelate.workspace.waivers import Waivers
@@ -81,6 +81,7 @@ def seal_run(
     elif reasons := _reasons_to_hold(context, report):
         report.promoted, report.promoted_to = False, None
         report.blocked, report.blocked_by = "approval", reasons
+        report.bundle_sha256 = sha256_of(workspace.sealed / manifest.name / bundle.MANIFEST)
 
 
 def _refuses(ledger: Ledger, report: Report, problems: Result) -> bool:

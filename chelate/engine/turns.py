@@ -48,7 +48,11 @@ class Turns:
 
     def units(self, stage: str, items: list[Item]) -> list[tuple[PlannedSkill, list[Unit]]]:
         again = stage == "scan" and self._passes > 1
-        code = [] if again else list(self._context.inventory.code.values())
+        code = (
+            []
+            if again or (stage == "gates" and self._context.request.point)
+            else list(self._context.inventory.code.values())
+        )
         found = []
         for planned in map(self._with_claims_at_hand, self._plan.of_stage(stage)):
             units = [unit for unit in planned.units(items, code) if unit or not again]
@@ -96,6 +100,8 @@ class Turns:
 
     def _items_for(self, stage: str) -> list[Item]:
         inventory = self._context.inventory
+        if stage == "gates" and self._context.request.point:
+            return [item for item in inventory.items() if item.step]
         if stage != "scan":
             return inventory.items()
         self._passes += 1

@@ -36,6 +36,8 @@ class Report(BaseModel):
     promoted_to: str | None = None
     blocked: Blocked | None = None
     blocked_by: list[str] = []
+    bundle_sha256: str | None = None
+    """For a held run: the hash of the sealed `bundle.json`, which an approval is bound to."""
     unchanged: bool = False
     weaker: list[str] = []
     """How the checks fall short of the last promotion's."""

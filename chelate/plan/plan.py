@@ -86,7 +86,9 @@ def make_plan(request: Request, project: Project, hashes: Hashes) -> Plan:
     if request.command == "run":
         skills = _with_feeders(skills, request.selected[0], inventory)
     scheduled = _scheduled(request, skills, steps)
-    full = request.mode == "a" and not (request.inputs or request.selected)
+    full = request.mode == "a" and not (
+        request.inputs or request.selected or request.stage or request.point
+    )
     return Plan(inventory, skills, steps, scheduled, sorted(sources), folders, omissions, full)
 
 
@@ -235,6 +237,7 @@ def _scheduled(request: Request, skills: list[PlannedSkill], steps: list[Planned
         for planned in reversed(steps):
             names |= set(planned.needs if planned.name in names else ())
         return names
-    stages = {*MODES[request.mode], "meta"}
+    stages = {request.stage} if request.stage else {*MODES[request.mode], "meta"}
+    stages -= {"processors", "meta"} if request.point else set()
     names |= {skill.name for skill in skills if skill.stage in stages}
     return names | {planned.name for planned in steps if "analysis" in stages}

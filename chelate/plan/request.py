@@ -15,7 +15,22 @@ from chelate.workspace.layout import Workspace
 from chelate.workspace.toml_file import TomlFile
 
 Mode = Literal["a", "b", "c"]
+SingleStage = Literal["ingest", "analysis", "gates", "processors"]
 Command = Literal["pipeline", "check", "run"]
+
+
+class Point(BaseModel):
+    """Makes a pipeline request a trial, as for a sweep: it takes no lock and never promotes.
+
+    Its gates see only the steps' outputs, since the manuscript speaks of other parameters.
+    """
+
+    process: Path
+    """An empty folder for its products."""
+    parameters: dict[str, dict[str, Any]] = {}
+    """By step's name, laid over the step's own."""
+    steps: list[Step] | None = None
+    """In place of the workspace's."""
 
 
 class Request(BaseModel):
@@ -27,11 +42,14 @@ class Request(BaseModel):
     mode: Mode = "a"
     inputs: list[str] = []
     selected: list[str] = []
+    stage: SingleStage | None = None
+    """One stage to run, in place of the mode's."""
     options: dict[str, Any] = {}
     """For `run`: the skill's options, over those of the configuration."""
     intent: str = ""
     keep_going: bool = False
     force: bool = False
+    point: Point | None = None
 
     @classmethod
     def pipeline(
@@ -95,7 +113,16 @@ class Project:
     def of(cls, request: Request) -> "Project":
         workspace = Workspace(request.workspace) if request.workspace else None
         source = TomlFile.read(workspace.config) if workspace else TomlFile("the options")
-        return cls(request.root, workspace, source, source.as_model(Config))
+        config = source.as_model(Config)
+        if point := request.point:
+            steps = [
+                step.model_copy(
+                    update={"parameters": step.parameters | point.parameters.get(step.name, {})}
+                )
+                for step in (config.step if point.steps is None else point.steps)
+            ]
+            config = config.model_copy(update={"step": steps, "claim": [], "require": []})
+        return cls(request.root, workspace, source, config)
 
     @property
     def is_workspace(self) -> bool:

@@ -8,6 +8,7 @@ import json
 import os
 from collections.abc import Callable
 from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -57,8 +58,7 @@ def conclude(workspace: Workspace, report: Report) -> None:
         _lock_down(workspace, report)
     if report.promoted:  # It supersedes a run that was held.
         workspace.held.unlink(missing_ok=True)
-        workspace.agent_mark.unlink(missing_ok=True)
-    if not report.promoted or report.unchanged:
+    if (not report.promoted or report.unchanged) and workspace.last_run() <= report.run:
         write_page(report)
     held = held_run(workspace)
     for folder in workspace.sealed.glob("*"):
@@ -101,12 +101,19 @@ def _promote(workspace: Workspace, name: str, report: Report) -> None:
         workspace.results.mkdir(exist_ok=True)
         (workspace.sealed / name).rename(folder)
     report.promoted, report.promoted_to = True, str(folder)
+    report.blocked, report.blocked_by = None, []
     folder.chmod(0o555)
     manifest = Manifest.model_validate_json((folder / MANIFEST).read_bytes())
     if all(promotion.name != name for promotion in log.read(workspace)):
         log.append(workspace, name, sha256_of(folder / MANIFEST), manifest.identity, manifest.full)
     if manifest.full:
         link_atomically(workspace.results / "latest", name)
+        with suppress(FileNotFoundError):
+            if (
+                workspace.agent_mark.stat().st_mtime
+                < datetime.fromisoformat(report.started).timestamp()
+            ):
+                workspace.agent_mark.unlink()
 
 
 def _lock_down(workspace: Workspace, report: Report) -> None:

@@ -45,7 +45,7 @@ class Mirror:
 
     def written(self) -> tuple[list[str], list[str]]:
         """The files that the step created, and the supplied ones that it changed or removed."""
-        present = set()
+        present: set[str] = set()
         for parent, folders, names in os.walk(self.folder):
             folders[:] = [name for name in folders if name not in _LEFTOVERS]
             prefix = os.path.relpath(parent, self.folder)

@@ -21,6 +21,7 @@ from chelate.workspace.config import Step
 
 Cell = dict[str, Any]
 _INJECTED = "injected-parameters"
+_UNRUN: Cell = {"outputs": [], "execution_count": None}
 _FRAME = re.compile(r"Cell In\[(\d+)\], line (\d+)")
 _SIGPIPE = 141
 
@@ -81,17 +82,19 @@ class NotebookProgram:
         """The cells without outputs, each with its number in the user's own notebook."""
         cells: list[tuple[int | None, Cell]] = []
         for number, cell in enumerate(self._cells, 1):
-            blank = {"outputs": [], "execution_count": None} if cell["cell_type"] == "code" else {}
+            blank = _UNRUN if cell["cell_type"] == "code" else {}
             if not (self._step.parameters and _INJECTED in _tags(cell)):
                 cells.append((number, copy.deepcopy(cell | blank)))
         if self._step.parameters:
-            injected = {
-                "cell_type": "code",
-                "source": assignments(self._step.parameters, self.interpreter.language),
-                "metadata": {"tags": [_INJECTED]},
-                "outputs": [],
-                "execution_count": None,
-            } | ({"id": _INJECTED} if self._notebook.get("nbformat_minor", 0) >= 5 else {})
+            injected: Cell = (
+                _UNRUN
+                | {
+                    "cell_type": "code",
+                    "source": assignments(self._step.parameters, self.interpreter.language),
+                    "metadata": {"tags": [_INJECTED]},
+                }
+                | ({"id": _INJECTED} if self._notebook.get("nbformat_minor", 0) >= 5 else {})
+            )
             tagged = (at for at, (_, cell) in enumerate(cells, 1) if "parameters" in _tags(cell))
             cells.insert(next(tagged, 0), (None, injected))
         return cells

@@ -105,7 +105,7 @@ class Connection:
                         stdout=log,
                         stderr=log,
                         cwd=address.folder,
-                        env=self._service_environment(),
+                        env=self.service_environment(),
                         start_new_session=True,
                     )
             time.sleep(0.01)
@@ -154,7 +154,7 @@ class Connection:
             return False
         return True
 
-    def _service_environment(self) -> dict[str, str]:
+    def service_environment(self) -> dict[str, str]:
         wanted: tuple[str, ...] = (*_INHERITED, *_INHERITED_TOO, "CHELATE_")
         wanted += _FOR_AN_OUTSIDE_SERVER if self.address.outside_url else ()
         env = {

@@ -26,6 +26,7 @@ def status(call: Call) -> dict[str, Any]:
 def ready(call: Call) -> dict[str, Any]:
     """The status, once the Prefect server answers."""
     call.service.flow_runs.client.hello()
+    call.service.registry.start()
     return status(call)
 
 

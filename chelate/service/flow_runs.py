@@ -4,12 +4,13 @@ import logging
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from contextvars import copy_context
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 from uuid import UUID
 
-from prefect import Flow
+from prefect import Flow, states
 from prefect.client.orchestration import SyncPrefectClient
 from prefect.client.schemas.filters import FlowRunFilter, TaskRunFilter
 from prefect.client.schemas.objects import FlowRun
@@ -18,11 +19,16 @@ from prefect.exceptions import ObjectNotFound
 from prefect.states import Completed, Crashed, Pending
 
 from chelate.cancellation import Cancellation
+from chelate.engine.caller import Caller
+from chelate.errors import Cancelled
+from chelate.flows.hooks import force
+from chelate.flows.launch import launch
 from chelate.promotion.conclusion import recover
 from chelate.workspace.layout import Workspace
 from chelate.workspace.lock import if_free
 
 _UNFINISHED = {"type": {"any_": ["PENDING", "RUNNING", "CANCELLING"]}}
+_CALLERS_KEPT = 8
 _DIED = "The worker that ran it died."
 
 
@@ -32,6 +38,9 @@ class FlowRuns:
         self._folder = folder
         self._left_behind = list(folder.iterdir())
         self._active: dict[UUID, Cancellation] = {}
+        self.callers: dict[UUID, Caller] = {}
+        """Those of the latest gated runs."""
+        self._queues: dict[str, list[object]] = {}
         self._changed = threading.Condition()
         self._recovered = threading.Event()
 
@@ -46,9 +55,61 @@ class FlowRuns:
     def client(self) -> SyncPrefectClient:
         return self._shared.client
 
-    def create(self, flow: Flow[Any, Any], name: str, parameters: dict[str, Any]) -> FlowRun:
+    def create(
+        self,
+        flow: Flow[Any, Any],
+        name: str,
+        parameters: dict[str, Any],
+        deployment_id: UUID | None = None,
+    ) -> FlowRun:
+        """A run for this worker alone: it is never Scheduled, so no other takes it."""
         self._recovered.wait()
+        if deployment_id:
+            create = self.client.create_flow_run_from_deployment
+            return create(deployment_id, name=name, parameters=parameters, state=Pending())
         return self.client.create_flow_run(flow, name, parameters, state=Pending())
+
+    def start(self, flow: Flow[Any, Any], flow_run: FlowRun, caller: Caller) -> None:
+        """Run a gated flow on a thread. Runs of one workspace queue, and stay Pending meanwhile."""
+        root = flow_run.parameters.get("root")
+        self.callers[flow_run.id] = caller
+        while len(self.callers) > _CALLERS_KEPT and next(iter(self.callers.values())).report.done():
+            del self.callers[next(iter(self.callers))]
+
+        def work() -> None:
+            try:
+                with (
+                    self.running(flow_run.id, caller.cancellation, Path(root) if root else None),
+                    self._turn(root, caller),
+                ):
+                    launch(flow, flow_run, caller)
+            except (OSError, Cancelled) as problem:
+                ended = states.Cancelled if isinstance(problem, Cancelled) else Crashed
+                force(flow_run.id, ended(message=str(problem)))
+                caller.report.set_exception(problem)
+
+        threading.Thread(target=copy_context().run, args=[work], name="flow", daemon=True).start()
+
+    @contextmanager
+    def _turn(self, root: str | None, caller: Caller) -> Iterator[None]:
+        place = object()
+        with self._changed:
+            queue = self._queues.setdefault(root, []) if root else []
+            queue.append(place)
+        try:
+            while not self._await_turn(queue, place):
+                caller.waiting()
+            yield
+        finally:
+            with self._changed:
+                queue.remove(place)
+                if root and not queue:
+                    del self._queues[root]
+                self._changed.notify_all()
+
+    def _await_turn(self, queue: list[object], place: object) -> bool:
+        with self._changed:
+            return self._changed.wait_for(lambda: queue[0] is place, 0.3)
 
     @contextmanager
     def running(
@@ -105,7 +166,7 @@ class FlowRuns:
         with suppress(ObjectNotFound):
             state = client.read_flow_run(flow_run_id).state
             settled = state and (state.is_final() or state.is_paused())
-            if promoted:
+            if promoted and not (state and state.is_completed()):
                 client.set_flow_run_state(flow_run_id, Completed(name="Promoted"), force=True)
             elif not settled or (promoted is False and state and state.is_completed()):
                 client.set_flow_run_state(flow_run_id, Crashed(message=_DIED), force=True)

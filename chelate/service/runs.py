@@ -1,16 +1,17 @@
 """Operations that run gates: the pipeline, a check, and one skill."""
 
-import threading
 from typing import Any
 
 from prefect import Flow
+from prefect.client.schemas.objects import FlowRun
 
+from chelate.engine.caller import Caller
 from chelate.engine.preview import Preview, preview
 from chelate.flows import pipeline as flows
-from chelate.flows.launch import launch
 from chelate.gates.report import Report
-from chelate.plan.request import Mode, Request
+from chelate.plan.request import Mode, Project, Request
 from chelate.service.operations import Call, operation
+from chelate.workspace.layout import Workspace
 
 _PIPELINE_PARAMETERS = {"root", "mode", "inputs", "selected", "intent", "keep_going", "force"}
 
@@ -39,14 +40,14 @@ def pipeline(
     )
     if dry_run:
         return preview(request, call.caller())
-    parameters = request.model_dump(mode="json", include=_PIPELINE_PARAMETERS)
-    return _run(call, flows.pipeline, request, request.root.name, parameters)
+    flow_run = create_pipeline_run(call, request, deployed=_may_be_held(call, request))
+    return follow(call, flows.pipeline, flow_run, call.caller())
 
 
 @operation
 def check(call: Call, paths: tuple[str, ...], force: bool = False) -> Report:
     request = Request.check(paths, call.cwd, force=force)
-    return _run(call, flows.check, request, f"check {request.root.name}", {})
+    return _run(call, flows.check, request, f"check {request.root.name}")
 
 
 @operation
@@ -59,25 +60,29 @@ def run(
     force: bool = False,
 ) -> Report:
     request = Request.run(skill, root, call.cwd, inputs, options=options or {}, force=force)
-    return _run(call, flows.skill, request, f"{skill} in {request.root.name}", {})
+    return _run(call, flows.skill, request, f"{skill} in {request.root.name}")
 
 
-def _run(
-    call: Call, flow: Flow[Any, Any], request: Request, name: str, parameters: dict[str, Any]
-) -> Report:
+def _run(call: Call, flow: Flow[Any, Any], request: Request, name: str) -> Report:
+    flows.current_request.set(request)
+    return follow(call, flow, call.service.flow_runs.create(flow, name, {}), call.caller())
+
+
+def follow(call: Call, flow: Flow[Any, Any], flow_run: FlowRun, caller: Caller) -> Report:
     """The answer goes out as soon as the report stands, while the flow's thread tidies up."""
-    flow_runs, caller = call.service.flow_runs, call.caller()
-    flow_run = flow_runs.create(flow, name, parameters)
     call.notify({"event": "opened", "flow_run_id": flow_run.id})
-    root = request.root if request.command == "pipeline" else None
-
-    def work() -> None:
-        try:
-            with flow_runs.running(flow_run.id, caller.cancellation, root):
-                flows.current_request.set(request)
-                launch(flow, flow_run, caller)
-        except OSError as problem:
-            caller.report.set_exception(problem)
-
-    threading.Thread(target=work, name="flow", daemon=True).start()
+    call.service.flow_runs.start(flow, flow_run, caller)
     return caller.report.result()
+
+
+def create_pipeline_run(call: Call, request: Request, *, deployed: bool) -> FlowRun:
+    flow_runs = call.service.flow_runs
+    deployment_id = call.service.registry.pipeline_of(request) if deployed else None
+    parameters = request.model_dump(mode="json", include=_PIPELINE_PARAMETERS)
+    return flow_runs.create(flows.pipeline, request.root.name, parameters, deployment_id)
+
+
+def _may_be_held(call: Call, request: Request) -> bool:
+    """Prefect suspends only a deployment's run."""
+    by_agent = call.env.get("CHELATE_AGENT") or Workspace(request.root).agent_mark.exists()
+    return bool(by_agent or Project.of(request).config.approval)

@@ -21,11 +21,12 @@ from chelate.service.connection import Connection, failure
 from chelate.service.embedded import EmbeddedServer
 from chelate.service.flow_runs import FlowRuns
 from chelate.service.operations import Call
+from chelate.service.registry import Registry
 from chelate.tasks import artifacts
 
 IDLE_SECONDS = 30 * 60
 # Importing each of these offers its operations. One may also have a function `attach(service)`.
-_PARTS = ("control", "runs")
+_PARTS = ("control", "runs", "deployments", "decisions")
 _ANY_VERSION_MAY = ("status", "stop")
 
 
@@ -36,8 +37,7 @@ class Service:
         self.address = address
         self.server = server
         self.flow_runs = FlowRuns(address.folder / "active")
-        self.holds: dict[str, Callable[[], bool]] = {}
-        """What keeps an idle service alive, such as `a schedule`."""
+        self.registry = Registry(address, self.flow_runs)
         self.busy: dict[str, Callable[[], bool]] = {"a run": self.flow_runs.any_active}
         """What would be lost if it were replaced, such as `a session`."""
         self.closers: list[Callable[[], None]] = []
@@ -54,6 +54,7 @@ class Service:
     def serve(self) -> None:
         host().skills.warm()
         self.flow_runs.recover_in_background()
+        self.registry.start_soon()
         for part in _PARTS:
             getattr(import_module(f"chelate.service.{part}"), "attach", lambda _: None)(self)
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
@@ -107,7 +108,7 @@ class Service:
         if self._calls or self._work():
             self._last_call = time.monotonic()
             return False
-        if any(holds() for holds in self.holds.values()):
+        if self.registry.has_schedule():
             return False  # The next command replaces it, so that its schedules never lapse.
         return self._outdated or time.monotonic() - self._last_call > IDLE_SECONDS
 
@@ -118,8 +119,9 @@ class Service:
                 threading.Thread(target=connection.serve, name="client", daemon=True).start()
 
     def _shut_down(self) -> None:
+        self.registry.close()
         self.flow_runs.cancel_all()
-        endings = [
+        endings: list[Callable[[], object]] = [
             *self.closers,
             host().close,
             artifacts.drain,

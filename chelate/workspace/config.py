@@ -1,6 +1,8 @@
 """`chelate.toml`."""
 
 import posixpath
+import re
+from datetime import timedelta
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -27,6 +29,12 @@ def _workspace_path(path: str) -> str:
 
 def _listed(value: object) -> object:
     return [value] if isinstance(value, str) else value
+
+
+def _duration(value: object) -> object:
+    if isinstance(value, str) and (found := re.fullmatch(r"(\d+(?:\.\d+)?) *([smhd])", value)):
+        return float(found[1]) * {"s": 1, "m": 60, "h": 3600, "d": 86400}[found[2]]
+    return value
 
 
 WorkspacePath = Annotated[str, AfterValidator(_workspace_path)]
@@ -103,6 +111,23 @@ class SkillTable(Table):
         return dict(self.model_extra or {})
 
 
+class Schedule(Table):
+    """When the pipeline runs unattended, once `chelate deploy` has registered it."""
+
+    cron: str | None = None
+    """Such as `0 6 * * *`."""
+    interval: (
+        Annotated[timedelta, BeforeValidator(_duration), Field(ge=timedelta(seconds=1))] | None
+    ) = None
+    """Seconds, or a number with `s`, `m`, `h` or `d`."""
+    timezone: str | None = None
+    """Such as `Asia/Shanghai`. By default, this machine's."""
+    on_change: bool = False
+    """Also run when the inputs have changed and then settled."""
+    settle_seconds: float = Field(default=10, gt=0)
+    """How long the inputs must stay as they are."""
+
+
 class Config(Table):
     format: Literal[1] = 1
     """The version of this file's format."""
@@ -120,6 +145,9 @@ class Config(Table):
     """Variables for runs that no shell starts."""
     copy_inputs_up_to_mb: float = Field(default=100, ge=0)
     """A promotion holds a copy of each input up to this size, and the hash of every input."""
+    work_pool: str | None = None
+    """The Prefect work pool of its deployments, where several workers share them."""
+    schedule: Schedule = Schedule()
     step: list[Step] = []
     claim: list[Claim] = []
     skill: dict[str, SkillTable] = {}

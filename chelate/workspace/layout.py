@@ -33,6 +33,7 @@ class Workspace:
         self.sealed = self.state / "sealed"
         self.journal = self.state / "journal.json"
         self.held = self.state / "held.json"
+        self.proposals = self.state / "proposed-waivers.json"
         self.agent_mark = self.state / "agent-was-here"
 
     @classmethod
@@ -105,3 +106,10 @@ def home(environment: os._Environ[str] | dict[str, str] = os.environ) -> Path:
     from platformdirs import user_state_path
 
     return user_state_path("chelate")
+
+
+def outside_state(command: str, root: Path) -> Path:
+    """The cache and the products of a `check` or `run` that may not write beside its files."""
+    from hashlib import sha256
+
+    return home() / "outside" / f"{command}-{sha256(bytes(root)).hexdigest()[:16]}"

@@ -5,8 +5,6 @@ from typing import Literal
 from pydantic import Field
 
 from chelate.workspace.config import Table
-from chelate.workspace.layout import Workspace
-from chelate.workspace.toml_file import TomlFile
 
 
 class Waiver(Table):
@@ -21,8 +19,3 @@ class Waiver(Table):
 class Waivers(Table):
     format: Literal[1] = 1
     waiver: list[Waiver] = Field(default_factory=list)
-
-
-def read_waivers(workspace: Workspace) -> dict[str, Waiver]:
-    waivers = TomlFile.read(workspace.waivers).as_model(Waivers).waiver
-    return {waiver.fingerprint: waiver for waiver in waivers}

@@ -1,0 +1,162 @@
+"""Our Prefect worker. It runs Chelate's flows on its own threads, and events wake it."""
+
+import asyncio
+import logging
+import os
+import threading
+from collections import Counter
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from importlib import import_module
+from typing import Any
+from uuid import UUID
+
+import anyio.abc
+from prefect import Flow
+from prefect.client.orchestration import get_client
+from prefect.client.schemas.filters import FlowRunFilter
+from prefect.client.schemas.objects import FlowRun
+from prefect.client.schemas.responses import WorkerFlowRunResponse
+from prefect.events.clients import get_events_subscriber
+from prefect.events.filters import EventFilter, EventNameFilter
+from prefect.states import Cancelled
+from prefect.types._datetime import now
+from prefect.workers.base import BaseWorkerResult
+from prefect.workers.process import ProcessWorker
+
+from chelate.deployments.definitions import ensure_pool
+from chelate.engine.caller import Caller
+from chelate.service.flow_runs import FlowRuns
+
+_POLL_SECONDS = 10
+_WAKING = ("Scheduled", "AwaitingRetry", "Resuming")
+_log = logging.getLogger(__name__)
+
+
+class ThreadWorker(ProcessWorker):
+    """Any other flow in its pool gets a process, as under the stock worker."""
+
+    def __init__(self, pool: str, flow_runs: FlowRuns) -> None:
+        super().__init__(pool, name=f"chelate {os.uname().nodename} {os.getpid()}")
+        self._flow_runs = flow_runs
+        self._unattended: Counter[UUID | None] = Counter()
+
+    @classmethod
+    def __dispatch_key__(cls) -> str:
+        """Prefect's registry keeps its own class for the type `process`."""
+        return "chelate"
+
+    async def _submit_run_and_capture_errors(
+        self, flow_run: FlowRun, task_status: anyio.abc.TaskStatus[int | Exception] | None = None
+    ) -> BaseWorkerResult | Exception:
+        """Our flows need no infrastructure, so the five requests that set that up are left out."""
+        assert flow_run.deployment_id and task_status
+        entrypoint = (await self.client.read_deployment(flow_run.deployment_id)).entrypoint or ""
+        module, _, name = entrypoint.replace(":", ".").rpartition(".")
+        if not module.startswith("chelate.flows."):
+            return await super()._submit_run_and_capture_errors(flow_run, task_status)
+        flow: Flow[Any, Any] = getattr(import_module(module), name)
+        caller = Caller()
+        self._unattended[flow_run.deployment_id] += flow_run.auto_scheduled
+        try:
+            self._flow_runs.start(flow, flow_run, caller)
+            task_status.started(0)
+            await asyncio.wait([asyncio.wrap_future(caller.report)])
+        finally:
+            self._unattended[flow_run.deployment_id] -= flow_run.auto_scheduled
+        return BaseWorkerResult(identifier=str(os.getpid()), status_code=0)
+
+    async def _get_scheduled_flow_runs(self) -> list[WorkerFlowRunResponse]:
+        """Of a schedule's overdue runs only the newest stays, and none if one is queued already."""
+        offered = await super()._get_scheduled_flow_runs()
+        overdue = [
+            run
+            for run in (response.flow_run for response in offered)
+            if run.auto_scheduled and run.id not in self._submitting_flow_run_ids
+            if run.next_scheduled_start_time and run.next_scheduled_start_time <= now("UTC")
+        ]
+        overdue.sort(key=lambda run: run.next_scheduled_start_time or now("UTC"))
+        newest = {run.deployment_id: run for run in overdue}
+        dropped = set()
+        for run in overdue:
+            if run is not newest[run.deployment_id] or self._unattended[run.deployment_id] > 1:
+                state = Cancelled(
+                    name="Collapsed", message="Another run of the schedule does its work."
+                )
+                await self.client.set_flow_run_state(run.id, state, force=True)
+                dropped.add(run.id)
+        return [response for response in offered if response.flow_run.id not in dropped]
+
+
+class Workers:
+    """A worker for each work pool, and the watch for Cancel, on one event loop of their own."""
+
+    def __init__(self, flow_runs: FlowRuns) -> None:
+        self._flow_runs = flow_runs
+        self._wakers: dict[str, asyncio.Event] = {}
+        self._loop = asyncio.new_event_loop()
+        threading.Thread(target=self._loop.run_forever, name="worker", daemon=True).start()
+        self._tasks = [self._keep(self._listen), self._keep(self._poll_for_cancellations)]
+
+    def serve(self, pool: str) -> None:
+        if pool not in self._wakers:
+            self._wakers[pool] = asyncio.Event()
+            self._tasks.append(self._keep(lambda: self._work(pool)))
+
+    def stop(self) -> None:
+        for task in self._tasks:
+            task.cancel()
+
+    def _keep(self, work: Callable[[], Awaitable[None]]) -> Any:
+        async def again_and_again() -> None:
+            while True:
+                try:
+                    await work()
+                except Exception as problem:
+                    _log.warning("The worker lost the Prefect server: %r", problem)
+                await asyncio.sleep(2)
+
+        return asyncio.run_coroutine_threadsafe(again_and_again(), self._loop)
+
+    async def _work(self, pool: str) -> None:
+        await asyncio.to_thread(ensure_pool, self._flow_runs.client, pool)
+        waker = self._wakers[pool]
+        async with ThreadWorker(pool, self._flow_runs) as worker:
+            synced = self._loop.time()
+            while True:
+                waker.clear()
+                await worker.get_and_submit_flow_runs()
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(waker.wait(), _POLL_SECONDS)
+                if self._loop.time() - synced > worker.heartbeat_interval_seconds - _POLL_SECONDS:
+                    await worker.sync_with_backend()
+                    synced = self._loop.time()
+
+    async def _listen(self) -> None:
+        names = [f"prefect.flow-run.{state}" for state in (*_WAKING, "Cancelling", "Cancelled")]
+        async with get_events_subscriber(EventFilter(event=EventNameFilter(name=names))) as events:
+            async for event in events:
+                if event.event.endswith(_WAKING):
+                    for waker in self._wakers.values():
+                        waker.set()
+                else:
+                    await self._cancel(UUID(event.resource.id.rpartition(".")[2]))
+
+    async def _poll_for_cancellations(self) -> None:
+        """An event can be lost."""
+        while True:
+            await asyncio.sleep(_POLL_SECONDS)
+            for flow_run_id in self._flow_runs.active():
+                await self._cancel(flow_run_id)
+
+    async def _cancel(self, flow_run_id: UUID) -> None:
+        """The state is read again, since an event may be older than the run's retry."""
+        if flow_run_id not in self._flow_runs.active():
+            return
+        wanted = {
+            "id": {"any_": [flow_run_id]},
+            "state": {"type": {"any_": ["CANCELLING", "CANCELLED"]}},
+        }
+        async with get_client() as client:
+            if await client.read_flow_runs(flow_run_filter=FlowRunFilter.model_validate(wanted)):
+                await asyncio.to_thread(self._flow_runs.cancel, flow_run_id)
