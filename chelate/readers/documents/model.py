@@ -1,13 +1,18 @@
 """What a document is once it has been read, whatever its format."""
 
-from bisect import bisect_right
+from __future__ import annotations
+
+from bisect import bisect_left, bisect_right
 from dataclasses import dataclass, field
+from operator import itemgetter
 from typing import Literal
 
 from chelate.gates.finding import Place
 
 Kind = Literal["prose", "heading", "caption", "table", "reference", "math", "code", "comment"]
 READABLE: tuple[Kind, ...] = ("prose", "heading", "caption", "table")
+Inline = Literal["math", "code", "mention"]
+_OFFSET = itemgetter(0)
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,7 +21,9 @@ class Passage:
 
     Readable text has its markup removed and keeps inline math as `$...$`. Each piece of math,
     inline or displayed, is also a passage of its own: LaTeX without the delimiters. A table's
-    row has its cells separated by tabs.
+    row has its cells separated by tabs. Inline code is kept between backticks, and is a passage
+    too. A citation reads `[@key]` and a cross-reference `@label`. A wrapped line is joined with
+    a space, so a line break in readable text is one that the author meant.
     """
 
     kind: Kind
@@ -25,10 +32,29 @@ class Passage:
     """The offsets in `text` at which a new source line starts. The first is 0."""
     display: bool = False
     language: str | None = None
+    inline: tuple[tuple[int, int, Inline], ...] = ()
+    """The start and end in `text` of each piece of math or code, citation and cross-reference."""
 
     def place(self, offset: int = 0) -> Place:
         """Where the character at `offset` stands in the source."""
-        return self.marks[bisect_right(self.marks, offset, key=lambda mark: mark[0]) - 1][1]
+        return self.marks[bisect_right(self.marks, offset, key=_OFFSET) - 1][1]
+
+    def without(self, *kinds: Inline) -> str:
+        """The text with those inline pieces blanked out, so that offsets still hold."""
+        parts, done = [], 0
+        for start, end, kind in self.inline:
+            if kind in kinds:
+                parts += [self.text[done:start], " " * (end - start)]
+                done = end
+        return "".join([*parts, self.text[done:]])
+
+    def cut(self, start: int, end: int | None = None) -> Passage:
+        """A part of the text that still knows its places."""
+        end = len(self.text) if end is None else end
+        first = bisect_right(self.marks, start, key=_OFFSET)
+        later = self.marks[first : bisect_left(self.marks, end, first, key=_OFFSET)]
+        marks = ((0, self.marks[first - 1][1]), *((at - start, place) for at, place in later))
+        return Passage(self.kind, self.text[start:end], marks, self.display, self.language)
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,7 +79,14 @@ class Document:
     """Keys that it defines itself, as with `\\bibitem`."""
     figures: list[Mention] = field(default_factory=list)
     included: list[str] = field(default_factory=list)
+    """The project paths of the files that were read as parts of it."""
     missing_inputs: list[Mention] = field(default_factory=list)
+    links: list[Mention] = field(default_factory=list)
+    """The addresses of its hyperlinks, which the text may not show."""
+    external_documents: list[Mention] = field(default_factory=list)
+    """Documents whose labels it borrows, as with `\\externaldocument`."""
+    cites_all: bool = False
+    """Whether it lists its whole bibliography, as with `\\nocite{*}`."""
 
     def of(self, *kinds: Kind) -> list[Passage]:
         return [passage for passage in self.passages if passage.kind in kinds]

@@ -1,0 +1,114 @@
+"""Plain text, and the text that was extracted from a PDF."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from itertools import groupby
+
+from chelate.gates.finding import Place
+from chelate.readers.documents.draft import at_one_place, placed
+from chelate.readers.documents.markdown.inline import DISPLAY_MATH, INLINE_MATH
+from chelate.readers.documents.reading import Reading
+from chelate.readers.documents.reference_list import REFERENCES_HEADING
+from chelate.readers.source import Input
+
+Line = tuple[str, Place]
+
+_MATH = re.compile(f"{DISPLAY_MATH}|{INLINE_MATH}")
+_NUMBERED_ENTRY = re.compile(r"\s*\[\d{1,4}\]\s*[^\W\da-z]")
+_CAPTION = re.compile(r"(?:Figure|Fig\.|Table|图|表) ?S?\d+[.:：]")
+_BROKEN_WORD = re.compile(r"(?<![^\s(“\"'])([^\W\d_]{2,40})[-\u00ad‐]$")
+_WORD = re.compile(r"[^\W\d_]+(?:-[^\W\d_]+)*")
+_ADDRESS = re.compile(r"(?:https?://|\b10\.\d{4,9}/)\S{0,200}[-/_]$|https?:$|\b10\.\d{4,9}/$")
+_DIGITS = re.compile(r"\d+")
+_SENTENCE_END = re.compile(r"[.!?。！？][)”\"’]?$")
+
+
+def read_plain(reading: Reading, source: Input) -> None:
+    text = reading.text_of(source)
+    if source.converted:
+        _read_pages(reading, text, source.path)
+        return
+    lines = [(line, Place(source.path, n)) for n, line in enumerate(text.split("\n"), 1)]
+    for paragraph in _paragraphs(lines):
+        _write_typed(reading, paragraph)
+
+
+def _paragraphs(lines: list[Line]) -> Iterator[list[Line]]:
+    paragraph: list[Line] = []
+    for text, place in lines:
+        alone = not text.strip() or REFERENCES_HEADING.fullmatch(text.strip())
+        if paragraph and (alone or _NUMBERED_ENTRY.match(text)):
+            yield paragraph
+            paragraph = []
+        if not alone:
+            paragraph.append((text, place))
+        elif text.strip():
+            yield [(text, place)]
+    if paragraph:
+        yield paragraph
+
+
+def _write_typed(reading: Reading, lines: list[Line]) -> None:
+    """Typed text keeps its line breaks, since nothing tells a wrapped line from a list."""
+    source = placed([text for text, _ in lines], (place for _, place in lines))
+
+    def write(start: int, end: int) -> None:
+        for number, line in enumerate(source.text[start:end].split("\n")):
+            if number:
+                reading.paragraph.break_line()
+            reading.paragraph.add(line, source.place(start))
+            start += len(line) + 1
+
+    done = 0
+    for math in _MATH.finditer(source.text):
+        write(done, math.start())
+        group = "display" if math["display"] else "math"
+        reading.math(source.cut(*math.span(group)), display=group == "display")
+        done = math.end()
+    write(done, len(source.text))
+    reading.end_paragraph()
+
+
+def _read_pages(reading: Reading, text: str, path: str) -> None:
+    pages = [
+        [(line.strip(), Place(path, page=number)) for line in page.strip().split("\n")]
+        for number, page in enumerate(text.split("\f"), 1)
+    ]
+    furniture = _running_lines(pages)
+    words = frozenset(_WORD.findall(text.lower()))
+    lines: list[Line] = []
+    for page in pages:
+        for edge in (0, -1):
+            while page and (not page[edge][0] or _DIGITS.sub("0", page[edge][0]) in furniture):
+                reading.comment(at_one_place(*page.pop(edge)))
+        if lines and _SENTENCE_END.search(lines[-1][0]):
+            lines.append(("", lines[-1][1]))
+        lines += page
+    for paragraph in _paragraphs(lines):
+        with reading.block("caption" if _CAPTION.match(paragraph[0][0]) else "prose"):
+            following = [*(line for line, _ in paragraph[1:]), ""]
+            for (line, place), after in zip(paragraph, following, strict=True):
+                reading.paragraph.add(_unwrapped(line, after, words), place)
+
+
+def _running_lines(pages: list[list[Line]]) -> set[str]:
+    """Page numbers, headers and footers, with each number as 0. They would split sentences."""
+    seen: Counter[str] = Counter()
+    for page in pages:
+        blocks = [list(block) for filled, block in groupby((t for t, _ in page), bool) if filled]
+        edges = [block[0] for block in blocks[:2] + blocks[-2:] if len(block) == 1]
+        seen.update({_DIGITS.sub("0", line) for line in edges if "=" not in line})
+    return {"0", *(line for line, count in seen.items() if count >= max(3, len(pages) / 3))}
+
+
+def _unwrapped(line: str, following: str, words: frozenset[str]) -> str:
+    """A line with the ending that joins it to the next. `words` are the document's own."""
+    tail = line[-250:]
+    if _ADDRESS.search(tail):
+        return line
+    broken, rest = _BROKEN_WORD.search(tail), _WORD.match(following)
+    if broken and rest and rest[0][0].islower():
+        compound = f"{broken[1]}-{rest[0]}".lower() in words
+        return line if compound else line[:-1]
+    return line if rest and tail[-1] == "-" and tail[-2:-1].islower() else line + "\n"
