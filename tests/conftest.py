@@ -68,3 +68,20 @@ def own_service(chelate, tmp_path_factory):
     command = replace(chelate, home=tmp_path_factory.mktemp("home"))
     yield command
     command("service", "stop")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return _unless_skipped((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return _unless_skipped((yield))
+
+
+def _unless_skipped(report):
+    """CI installs every system package, so a skip there is a hole in the tests."""
+    if report.skipped and os.environ.get("CHELATE_NO_SKIPS"):
+        report.outcome, report.longrepr = "failed", f"It may not skip: {report.longrepr}"
+    return report
