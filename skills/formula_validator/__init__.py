@@ -1,0 +1,1 @@
+"""Checks the identities, worked arithmetic and dimensions of a manuscript's formulas."""

@@ -1,0 +1,258 @@
+"""Worked arithmetic: both sides have a value, and must agree to the printed precision."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from decimal import Decimal
+
+from chelate.readers.numerals import Numeral
+from chelate.readers.units import REGISTRY
+
+from .dimensions import Analysis, Clash
+from .numeric import MP, Evaluation, Value, compare, entries, is_matrix, shown, unit_of
+from .tree import CALCULUS, Node, apply, number
+from .verdict import IDLE, Verdict
+from .wording import Wording
+
+_HOLDS = Verdict("holds", "numeric", evidence="EXACT")
+_ROUGHLY = 0.05
+# A year may be 365 days, and a kilobyte 1024 bytes.
+_BY_CONVENTION = re.compile(r"year|month|byte|bit|\bton\b|calorie|gallon|horsepower")
+
+
+def check_arithmetic(left: Node, right: Node, relation: str, wording: Wording) -> Verdict:
+    if _literal(left) and not _literal(right):
+        left, right = right, left
+    equivalence = _literal(left) is not None
+    if (
+        equivalence
+        and not (left.has("unit") and right.has("unit"))
+        and "%" not in str(left) + str(right)
+    ):
+        return IDLE
+    if left.op == right.op == "matrix":
+        return IDLE  # A row operation, or a comparison of entries.
+    units = [str(unit_of(n.text)) for side in (left, right) for n in side.walk() if n.op == "unit"]
+    if any(unit.startswith("degree_") for unit in units):
+        return _temperatures(left, right, relation, wording)
+    verdict = _with_units(left, right, relation, wording)
+    if verdict.state != "wrong":
+        return verdict
+    if equivalence and (verdict.layer == "dimensions" or wording.rescaled):
+        return IDLE  # 1 eV = 11604 K, or a map's scale.
+    conventional = any(map(_BY_CONVENTION.search, units))
+    turns = ["hertz" in unit or "revolution" in unit for unit in units]
+    turn = apply("multiply", number(2), Node("constant", text="pi"))
+    excused = (
+        wording.rescaled
+        or (conventional and _ratio_within(left, right, 0.12))
+        or (equivalence and "day" in units)  # A working day.
+        or (
+            any(turns)
+            and any(
+                _ratio_within(apply(op, left, turn), right, 0.01) for op in ("multiply", "divide")
+            )
+        )
+        or len({term.has("unit") for term in left.terms}) > 1  # 80 + 10% may be 88.
+        or _may_be_variables(left, right, wording)
+    )
+    return replace(verdict, state="suspect") if excused else verdict
+
+
+def _with_units(left: Node, right: Node, relation: str, wording: Wording) -> Verdict:
+    if left.has("unit") != right.has("unit"):
+        return _with_units_left_out(left, right, relation, wording)
+    try:
+        Analysis(lambda _: None).same(left, right)
+    except Clash as clash:
+        plain = [n for n in _operands(left) if n.op == "number" and n.text != "0.5"]
+        if plain:
+            return Verdict("suspect", "dimensions", f"{clash}; a number may lack its unit")
+        return Verdict("wrong", "dimensions", str(clash), "Check the units.")
+    return _to_printed_precision(left, right, relation, wording)
+
+
+def _with_units_left_out(left: Node, right: Node, relation: str, wording: Wording) -> Verdict:
+    """As in `2 × 9.8 = 19.6 N`, where only one side bothers with units."""
+    units = [unit_of(n.text) for side in (left, right) for n in side.walk() if n.op == "unit"]
+    converted = _to_printed_precision(left, right, relation, wording)
+    pure = all(unit.dimensionless for unit in units)
+    share = (
+        pure and left.has("divide") and number(100) not in left.walk() and REGISTRY.percent in units
+    )
+    if converted.state == "holds" or share or (pure and left.has("call", "constant")):
+        return converted
+    left, right = _without_units(left), _without_units(right)
+    verdict = _to_printed_precision(left, right, relation, wording)
+    if verdict.state != "wrong":
+        return verdict
+    # The numbers may be in other units than the result: 0.5 × 3 = 90 min.
+    coherent = all(
+        abs(REGISTRY.Quantity(1.0, u).to_base_units().magnitude - 1) < 1e-9 for u in units
+    )
+    shifted = (apply("multiply", left, number(f"1e{power}")) for power in range(-12, 13) if power)
+    if any(_ratio_within(side, right, 0.005) for side in shifted) or not (
+        coherent or pure or _ratio_within(left, right, 0.6)
+    ):
+        return replace(verdict, state="suspect")
+    return verdict
+
+
+def _temperatures(left: Node, right: Node, relation: str, wording: Wording) -> Verdict:
+    """A temperature may be a level or a difference, so either reading will do."""
+    verdict = _to_printed_precision(_without_units(left), _without_units(right), relation, wording)
+    given = _literal(left)
+    if given and _literal(right) and left.has("unit") and right.has("unit"):
+        old, new = (next(n for n in side.walk() if n.op == "unit") for side in (left, right))
+        if not unit_of(old.text).is_compatible_with(unit_of(new.text)):
+            return IDLE
+        level = REGISTRY.Quantity(float(Evaluation({})(_without_units(left))), unit_of(old.text))
+        exact = number(f"{level.to(unit_of(new.text)).magnitude:.9f}")
+        verdict = _to_printed_precision(exact, _without_units(right), relation, wording)
+        difference = _to_printed_precision(left, right, relation, wording)
+        return difference if difference.state == "holds" else verdict
+    return replace(verdict, state="suspect") if verdict.state == "wrong" else verdict
+
+
+def _to_printed_precision(left: Node, right: Node, relation: str, wording: Wording) -> Verdict:
+    a, b, equal = compare(left, right, {})
+    numerical = left.has("integral", "limit") or Node("constant", text="infinity") in left.walk()
+    holds = replace(_HOLDS, evidence="EMPIRICAL") if numerical else _HOLDS
+    if equal:
+        return holds
+    layer = "limits" if left.has("limit") or right.has("limit") else "numeric"
+    wrong = Verdict("wrong", layer, *_difference(a, b, right))
+    if len(entries(a)) != len(entries(b)) or not all(map(MP.isfinite, entries(a) + entries(b))):
+        return wrong
+    if (
+        not is_matrix(a)
+        and a.imag
+        and Node("constant", text="i") not in [*left.walk(), *right.walk()]
+    ):
+        return replace(wrong, state="suspect")  # The real cube root of -8 may be meant.
+    gap = _distance(a, b)
+    printed = _slack(right, b, lambda n: _half_step(n, left, right, relation, a))
+    if gap <= printed * (1 + 1e-9) or (relation == "≈" and gap <= 2 * printed):
+        return holds
+    if gap < 2 * printed and not is_matrix(a) and abs(b) < abs(a):
+        return replace(
+            holds, message=f"{wrong.message}: it was cut off, not rounded", hint=wrong.hint
+        )
+    inputs = _slack(left, a, _half_step_of_input)
+    if gap <= printed + inputs and (gap <= 20 * printed or relation == "≈"):
+        why = f"{wrong.message}, unless it was worked out before rounding"
+        return replace(wrong, state="doubtful", message=why)
+    if relation == "≈":
+        result = _literal(right)
+        precise = result and len(result.without_trailing_zeros().value.as_tuple().digits) >= 3
+        close = gap <= _ROUGHLY * max(map(abs, entries(a)))
+        if close and not precise:
+            return holds
+        if wording.estimated or not result or (not precise and gap <= 10 * printed):
+            return replace(wrong, state="suspect")
+    return wrong
+
+
+def _difference(a: Value, b: Value, right: Node) -> tuple[str, str | None]:
+    """The message and the hint, in the unit and to the precision of the printed result."""
+    result = _literal(right)
+    if not result or is_matrix(a) or a.imag or not MP.isfinite(a):
+        return f"the left side is {shown(a, 10)}, but the right side is {shown(b, 10)}", None
+    units = [node for node in right.walk() if node.op == "unit"]
+    value = a.real / Evaluation({})(apply("multiply", number(1), *units))
+    unit = "".join(f" {unit_of(node.text):~P}" for node in units)
+    digits = len(result.value.as_tuple().digits)
+    exact = f"{shown(value, max(6, digits + 2))}{unit}"
+    written = _without_units(right)
+    rounded = shown(value, max(3, digits))
+    return f"it comes to {exact}, not {written}{unit}", f"Write {rounded}{unit}."
+
+
+def _half_step(numeral: Node, left: Node, right: Node, relation: str, value: Value) -> Decimal:
+    """How far a number on the right may be from what it stands for."""
+    printed = Numeral(Decimal(numeral.text))
+    if not numeral.text.isdigit():
+        carried_over = numeral in left.walk() and not _literal(right)
+        return Decimal(0) if carried_over else printed.step / 2
+    if _literal(right) != printed or not printed.value:
+        return Decimal(0)
+    decimals = any(n.op == "number" and not n.text.isdigit() for n in left.walk())
+    if relation == "≈" or decimals or right.has("unit"):
+        coarse = printed.without_trailing_zeros()
+        # 5500 may have two significant digits, but 20 is not taken to have one.
+        few = len(coarse.value.as_tuple().digits) < 2 and relation != "≈"
+        return (
+            max(printed.step, coarse.step / 10)
+            if few
+            else coarse.step
+            if printed.value >= 1000 or relation == "≈"
+            else printed.step
+        ) / 2
+    return printed.step / 2 if printed.value >= 10 and not MP.isint(value) else Decimal(0)
+
+
+def _half_step_of_input(numeral: Node) -> Decimal:
+    """`0.5` and `2.0` are taken as exact, and `0.47` as rounded."""
+    printed = Numeral(Decimal(numeral.text))
+    digits = printed.without_trailing_zeros().value.as_tuple().digits
+    return printed.step / 2 if len(digits) > 1 and not numeral.text.isdigit() else Decimal(0)
+
+
+def _slack(side: Node, value: Value, half_step: Callable[[Node], Decimal]) -> Value:
+    """How far the side's value moves if each number moves by its half step."""
+
+    def nudged(node: Node) -> Iterator[Node]:
+        if node.op == "number" and (step := half_step(node)):
+            yield apply("add", node, number(step))
+
+    return MP.fsum(_distance(Evaluation({})(edited), value) for edited in side.edits(nudged))
+
+
+def _distance(a: Value, b: Value) -> Value:
+    return max(abs(x - y) for x, y in zip(entries(a), entries(b), strict=True))
+
+
+def _ratio_within(left: Node, right: Node, share: float) -> bool:
+    a, b, _ = compare(left, right, {})
+    return not is_matrix(a) and bool(abs(a - b) <= share * max(abs(a), abs(b)))
+
+
+def _may_be_variables(left: Node, right: Node, wording: Wording) -> bool:
+    """In `1 - e^2 = 0.99` and `(1 + i)^5 = 1.28`, the letters need not be the constants."""
+    nodes = [*left.walk(), *right.walk()]
+    names = {node.text for node in nodes if node.op == "constant"} - {"infinity"}
+    exponents = [node.args[1] for node in nodes if node.op == "power"]
+    analytic = any(node.op in CALCULUS or node.op == "call" for node in nodes) or any(
+        e.op != "number" or not e.text.isdigit() for e in exponents
+    )
+    if not names or analytic or right.has("unit") or (names == {"i"} and wording.complex):
+        return False
+    if left.op == "constant":
+        return len(str(right)) < 4 or not _ratio_within(left, right, 0.05)
+    return not (names == {"pi"} and _ratio_within(left, right, 0.6))
+
+
+def _literal(side: Node) -> Numeral | None:
+    """The number, if the side is only a number with its sign and unit."""
+    if side.op == "negate" or (side.op == "multiply" and [a.op for a in side.args[1:]] == ["unit"]):
+        return _literal(side.args[0])
+    return Numeral(Decimal(side.text)) if side.op == "number" else None
+
+
+def _operands(side: Node) -> Iterator[Node]:
+    """What is added, multiplied or divided, taking a number and its unit as one."""
+    if (
+        side.op in ("add", "multiply", "divide", "negate")
+        and side.has("unit")
+        and not _literal(side)
+    ):
+        for arg in side.args:
+            yield from _operands(arg)
+    else:
+        yield side
+
+
+def _without_units(side: Node) -> Node:
+    if side.op == "multiply" and side.args[-1].op == "unit":
+        return apply("multiply", *map(_without_units, side.args[:-1]))
+    return side._replace(args=tuple(map(_without_units, side.args)))

@@ -1,0 +1,171 @@
+"""The units that a document gives its symbols, in a table or as in "m is the mass (kg)"."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from chelate.readers.documents import Passage
+from chelate.readers.units import Unit, read_unit, unit_at
+
+from .tokens import GREEK, symbol_name
+
+_LETTER = rf"(?:\\(?:{GREEK})(?![A-Za-z])|[A-Za-zα-ωΑ-Ωϵϕħℏ])"
+_SUBSCRIPT = r"(?:_(?:\{(?:[^{}]|\{[^{}]*\}){0,30}\}|\\?\w{0,20})|[\d₀-₉]{1,2})?"
+_IN_MATH = re.compile(
+    rf"(?P<delta>\\Delta ?)?(?:\\(?:vec|mathbf|boldsymbol|bm) ?)?\{{?"
+    rf"(?P<name>(?:\\(?:math|text)\w*\{{\w+\}}|[A-Za-z]{{2,12}}\d?|{_LETTER})\}}?{_SUBSCRIPT})\}}?"
+    r"(?:\([a-z, ]{1,9}\))?\s*(?:=.*)?"
+)
+_SYMBOL = re.compile(
+    r"\$(?P<math>[^$]{1,80})\$|`(?P<code>\w{1,20})`"
+    # Without markup, only the verb after it or the word before it shows that it is a symbol.
+    rf"|(?<![\w\\(/^*·'°.-])(?P<bare>\w{{1,12}}(?= (?:is|denotes) (?:the|an?|in|dimensionless|measured)\b)"
+    rf"|{_LETTER}{_SUBSCRIPT}(?= the | \(|: | ?[为是表]))"
+    rf"|(?<=[中，；])(?P<chinese>{_LETTER}{_SUBSCRIPT})(?= ?[为是表])",
+)
+_AND = re.compile(r"\s*(?:,|,? ?and|、|和|与)\s*")
+_CLAUSE_END = re.compile(
+    r"[;；。\n\t]|\.(?:\s|$)|[,，](?!\s*(?:in |measured|expressed|单位))(?![^()]*\))| and "
+)
+_BRACKETED = re.compile(
+    r"[(\[（](?:in |units?:? (?:of )?|单位[:：为]?)?((?:[^()]|\([^()]*\)){1,80}?)[)\]）](?! per )"
+)
+_SPOKEN = re.compile(r"\b(?:in units of|with units? of|has units? of|in) |单位[为是:：]\s*")
+_PURE = re.compile(r"\b(?:dimensionless|unitless)\b|无量纲")
+_UNIT_HEADER = re.compile(r"(?:SI )?(?:units?|dimensions?)\b|单位|量纲", re.I)
+_SYMBOL_HEADER = re.compile(r"symbols?|notation|符号", re.I)
+_NATURAL_UNITS = re.compile(
+    r"(?:natural|atomic|Gaussian|cgs|geometri[sz]ed|reduced|Planck) units|自然单位|原子单位"
+    r"|(?:\bc|\\hbar|\bk_\{?B\}?|\bG) ?= ?1(?![\d.]| ?\\)",
+    re.I,
+)
+_PRONOUNS = frozenset(["this", "that", "it", "which", "there", "what", "here"])
+
+
+@dataclass(frozen=True)
+class _Declaration:
+    unit: Unit
+    passage: int
+    tabled: bool
+
+
+class Declarations:
+    """Papers use a letter for several things, so the declaration nearest to a formula counts."""
+
+    def __init__(self, passages: list[Passage], configured: Mapping[str, Unit]) -> None:
+        self._configured = {symbol_name(name): unit for name, unit in configured.items()}
+        self._found: dict[str, dict[int, list[_Declaration]]] = defaultdict(
+            lambda: defaultdict(list)
+        )
+        self._passages = passages
+        self._sections = [0]
+        for passage in passages[1:]:
+            self._sections.append(self._sections[-1] + (passage.kind == "heading"))
+        for name, declaration in _declarations(passages):
+            self._found[name][self._sections[declaration.passage]].append(declaration)
+        self.names = frozenset({*self._configured, *self._found})
+        self._natural = bool(self._found) and any(_NATURAL_UNITS.search(p.text) for p in passages)
+
+    def unit(self, name: str, passage: int) -> Unit | None:
+        if name in self._configured:
+            return self._configured[name]
+        units = {declaration.unit for declaration in self._nearest(name, passage)}
+        return units.pop() if len({unit.dimensionality for unit in units}) == 1 else None
+
+    def is_firm(self, name: str, passage: int) -> bool:
+        """False if its unit comes from a clause in another section, or units may be natural."""
+        if name in self._configured or name not in self._found:
+            return True
+        here = self._sections[passage]
+        nearest = self._nearest(name, passage)
+        return not self._natural and any(
+            d.tabled or self._sections[d.passage] == here for d in nearest
+        )
+
+    def _nearest(self, name: str, passage: int) -> list[_Declaration]:
+        if not (sections := self._found.get(name)):
+            return []
+        section = sections.get(self._sections[passage], [])
+        following = self._passages[passage + 1].text if passage + 1 < len(self._passages) else ""
+        explains = re.match(r"\W*(?:[Ww]here|[Hh]ere|with|in which|其中|式中)", following)
+        for near in (passage, *([passage + 1] if explains else []), passage - 1):
+            if adjacent := [d for d in section if d.passage == near]:
+                return adjacent
+        return section or [d for declarations in sections.values() for d in declarations]
+
+
+def _declarations(passages: list[Passage]) -> Iterator[tuple[str, _Declaration]]:
+    columns: tuple[int, int] | None = None
+    for index, passage in enumerate(passages):
+        if passage.kind != "table":
+            columns = None
+            if passage.kind in ("prose", "caption"):
+                yield from ((n, _Declaration(u, index, False)) for n, u in _clauses(passage.text))
+            continue
+        cells = [cell.strip() for cell in passage.text.split("\t")]
+        if units := [n for n, cell in enumerate(cells) if _UNIT_HEADER.match(cell)]:
+            symbols = [n for n, cell in enumerate(cells) if _SYMBOL_HEADER.match(cell)]
+            columns = (symbols or [0])[0], units[0]
+        elif columns and len(cells) > max(columns):
+            unit = read_unit(cells[columns[1]].strip("[]`"))
+            for written in re.split(r",(?![^{]*\})", cells[columns[0]]):
+                if unit is not None and (name := _name(written.strip(" $`"))):
+                    yield name, _Declaration(unit, index, True)
+
+
+def _name(written: str) -> str | None:
+    if match := _IN_MATH.fullmatch(written.strip()):
+        return "Delta " * bool(match["delta"]) + symbol_name(match["name"])
+    return symbol_name(written) if re.fullmatch(r"[A-Za-z]\w{0,20}", written) else None
+
+
+def _clauses(text: str) -> Iterator[tuple[str, Unit]]:
+    symbols = [
+        (match, name)
+        for match in _SYMBOL.finditer(text)
+        if (name := _name(match[match.lastgroup or 0]))
+        and name.lower() not in _PRONOUNS
+        and not _is_unit_here(text, match)
+    ]
+    waiting: list[str] = []
+    for index, (match, name) in enumerate(symbols):
+        last = index + 1 == len(symbols)
+        between = text[match.end() : len(text) if last else symbols[index + 1][0].start()][:200]
+        waiting.append(name)
+        if not last and _AND.fullmatch(between) and "=" not in match[0]:
+            continue
+        unit = None if "=" in match[0] else _unit_in(_CLAUSE_END.split(between)[0])
+        if unit is not None and not (len(waiting) > 1 and "respectively" in between):
+            yield from ((each, unit) for each in waiting)
+        waiting = []
+
+
+def _is_unit_here(text: str, match: re.Match[str]) -> bool:
+    """True for the `$\\mathrm{kg}$` of "the mass ($\\mathrm{kg}$)"."""
+    opened = text[: match.start()][-12:].endswith(("(", "[", "（", " in ", "units of "))
+    return opened and read_unit(match[0].strip("`")) is not None
+
+
+def _is_label(written: str, before: str) -> bool:
+    """True for "panel (a)", "nitrogen (N)" and "particle(s)", though pint has a unit for each."""
+    word = re.sub(r".*\W", "", before.rstrip()).lower()
+    initial = word[:1] == written.lower() and not word.startswith("volt")
+    plural = written == "s" and before[-1:].isascii() and before[-1:].isalpha()
+    unusual = written.isalnum() and not (unit_at(written) or _PURE.match(written))
+    return initial or plural or unusual or (word, written) == ("potassium", "K")
+
+
+def _unit_in(clause: str) -> Unit | None:
+    for bracket in _BRACKETED.finditer(clause):
+        written = bracket[1].strip("` ")
+        if (
+            not _is_label(written, clause[: bracket.start()])
+            and (unit := read_unit(written)) is not None
+        ):
+            return unit
+    for spoken in _SPOKEN.finditer(clause):
+        rest = clause[spoken.end() :].strip("` )）")
+        if unit_at(rest) and (unit := read_unit(rest)) is not None:
+            return unit
+    return read_unit("1") if _PURE.search(clause) else None

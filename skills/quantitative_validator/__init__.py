@@ -1,0 +1,1 @@
+"""Checks that reactions balance and that stated molar masses are right."""

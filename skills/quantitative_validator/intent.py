@@ -1,0 +1,90 @@
+"""Whether what reads as a reaction is meant as one, and meant to balance."""
+
+import re
+
+from .reactions import Reaction
+from .species import CHARGE, Composition
+
+_CHANGES = (
+    "conversion|transformation|transition|reduction|oxidation|pathway|route|ratio|substitution"
+    "|mutation|exchange|couple|redox|selectivity|step|process|cycle|charge.transfer|electro\\w+"
+)
+_NAMED_AFTER = re.compile(rf"\)?[ -](?:{_CHANGES})s?\b|的?(?:转化|转变|还原|氧化|路径|过程)")
+_NAMED_BEFORE = re.compile(rf"\b(?:from|(?:{_CHANGES}) (?:of|\())\s*\Z")
+_NUMBERED = re.compile(r"\b(?:Reaction|Equation|Eq\.|Step|Scheme|[Ii]n(?= \d{4} )) \d+ [A-Z(\[]")
+_SUM = re.compile(r" \+ (?:[nx] ?)?[A-Z(]")
+_DOUBLE_BOND = re.compile(r"C(?:H\d?)?=[CNO]")
+
+
+def is_chemistry(reaction: Reaction) -> bool:
+    """False for `A -> B`, `S + I -> 2I`, `V_1 + V_2 = V_3` and the decay of a nucleus."""
+    species = reaction.species
+    unmistakable = sum(s.is_unmistakable for s in species)
+    if not (reaction.left and reaction.right):
+        several = unmistakable >= 2 or (
+            unmistakable and _SUM.search(reaction.before + reaction.after)
+        )
+        return bool(several) and reaction.arrow != "="
+    left, right = _atoms(reaction)
+    if not left & right and (len(species) == 2 or all(s.is_lone_atom for s in species)):
+        return False
+    if reaction.arrow == "=":
+        if all(s.written.startswith("[") and s.written.endswith("]") for s in species):
+            return False  # Concentrations.
+        if len(species) == 2 and not (_has_amounts(reaction) and left == right):
+            return False
+    if unmistakable:
+        return True
+    homely = all(s.is_familiar or (s.is_lone_atom and not s.is_generic) for s in species)
+    return (
+        homely and any(s.is_familiar for s in species) and (reaction.arrow != "=" or left == right)
+    )
+
+
+def only_names_a_change(reaction: Reaction) -> bool:
+    """True for "CO2 → CH4 conversion" and for a pathway, which claim no balance."""
+    if len(reaction.terms) > 2 or _has_amounts(reaction):
+        return False
+    named = _NAMED_AFTER.match(reaction.after) or _NAMED_BEFORE.search(reaction.before)
+    return reaction.in_pathway or bool(named)
+
+
+def is_definition(reaction: Reaction) -> bool:
+    """True for a sum such as `FeO = FeO + Fe2O3`, given that no coefficients balance it."""
+    if reaction.arrow != "=" or _has_amounts(reaction):
+        return False
+    left, right = _atoms(reaction)
+    shared = {t.species.written for t in reaction.left} & {
+        t.species.written for t in reaction.right
+    }
+    return left != right or bool(shared or _DOUBLE_BOND.search(reaction.written))
+
+
+def is_scheme(reaction: Reaction, excess: Composition) -> bool:
+    """Whether it may leave species out on purpose, given that no coefficients balance it."""
+    if _has_amounts(reaction) or set(excess) == {CHARGE}:
+        return False
+    left, right = _atoms(reaction)
+    organic = any(s.is_organic for s in reaction.species)
+    return (
+        len(reaction.terms) == 2
+        or bool(re.search("[A-Z]", reaction.conditions))
+        or (organic and (left != right or len(reaction.right) == 1))
+    )
+
+
+def may_open_with_a_label(reaction: Reaction) -> bool:
+    """True for "Step 2 CaCO3 → ...", where the number may not be a coefficient."""
+    context = reaction.before + reaction.written
+    return any(m.end() > len(reaction.before) > m.start() for m in _NUMBERED.finditer(context))
+
+
+def _has_amounts(reaction: Reaction) -> bool:
+    return any(term.written_coefficient or term.species.has_state for term in reaction.terms)
+
+
+def _atoms(reaction: Reaction) -> tuple[set[str], set[str]]:
+    return (
+        {atom for term in reaction.left for atom in term.species.atoms},
+        {atom for term in reaction.right for atom in term.species.atoms},
+    )
