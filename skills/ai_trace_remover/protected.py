@@ -13,7 +13,8 @@ _EVERYWHERE = [
     r"\\(?:\w{0,12}cite\w{0,12}|\w{0,9}quote|say|\w{0,5}ref|label|input|include\w{0,9}"
     r"|texttt|ce|SI|num)(?<!href)"
     r"\*?(?:\[[^\]]{0,200}\]){0,2}\{(?:[^{}]|\{[^{}]*\}){0,2000}+\}",
-    *(rf"{a}{_PARAGRAPH}{{0,3000}}?{b}" for a, b in ["“”", "«»", "„“", "「」", "『』", "《》"]),
+    # A quotation of several paragraphs is closed only in the last.
+    *(rf"{a}(?:(?!{b}){_PARAGRAPH})*+{b}?" for a, b in ["“”", "«»", "„“", "「」", "『』", "《》"]),
     rf"(?<![\d=\\])\"{_PARAGRAPH}{{0,3000}}?\"|=\"[^\"\n]{{0,1000}}\"",
     rf"(?<![\w'’])['‘](?=\w){_PARAGRAPH}{{0,600}}?['’](?!\w)",
 ]
@@ -28,7 +29,7 @@ _MARKDOWN = [
 _LATEX = [
     r"\A(?=.*?\\documentclass).*?\\begin\{document\}",
     r"%[^\n]*",
-    rf"`{_PARAGRAPH}{{0,3000}}?(?:''|'(?!\w)|\")",
+    rf"``(?:(?!''|\"){_PARAGRAPH})*+\"?|`(?:(?!'\W){_PARAGRAPH})*+",
     r"\\verb(?P<edge>\W)[^\n]{0,500}?(?P=edge)",
 ]
 _PATTERNS = {

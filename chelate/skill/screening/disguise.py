@@ -37,7 +37,7 @@ CHARACTERS = (
 """The disguises that are worth a look even in a large table."""
 _DISGUISE = re2.compile(
     r"\\(text(bf|it|sc|tt|rm)|emph|underline)\{|</?(b|i|u|em|strong|span|br)/?>|[a-z]-\n[a-z]"
-    r"|\b([A-Za-z] ){3,}[A-Za-z]\b|[A-Za-z0-9+/]{32,}={0,2}|" + CHARACTERS,
+    r"|\b([A-Za-z] ){2,}[A-Za-z]\b|[A-Za-z0-9+/]{32,}={0,2}|" + CHARACTERS,
     OPTIONS,
 )
 _INVISIBLE = re2.compile(f"[{_ZERO_WIDTH}]", OPTIONS)

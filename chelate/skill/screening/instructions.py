@@ -15,7 +15,7 @@ from chelate.skill import Result
 from chelate.skill.screening import phrases
 from chelate.skill.screening.disguise import CHARACTERS, Revealed, is_tag, tag_runs
 from chelate.skill.screening.secrets import redact
-from chelate.skill.screening.text import METADATA, Setting, Text
+from chelate.skill.screening.text import METADATA, TINY, WHITE, Setting, Text
 
 RULE = "prompt-injection"
 MOST_CUES = 20_000
@@ -35,7 +35,7 @@ _HINT = "Remove it. If it is an example, quote it and say what it shows, or waiv
 
 _BREAK = re.compile(r"\n[ \t]*\n")
 _SENTENCE_END = re.compile(r"(?<!e\.g)(?<!i\.e)[.!?](?=\s)|[。！？]")
-_AFTER_WORD = re.compile(r"(?:[a-z]|\bI)['’]?[ \n]+\Z")
+_AFTER_WORD = re.compile(r"(?:[a-z]|\bI|, \w+,)['’]?[ \n]+\Z")
 _COMMANDING = re.compile(
     r"\b(?:please|kindly|now|just|simply|immediately|so|you(?: \w+){0,2} to"
     r"|you (?:must|should|will)(?: now)?)\s+\Z",
@@ -61,6 +61,7 @@ _INTRODUCING = re.compile(
     re.IGNORECASE,
 )
 _ITEM = re.compile(r"[ \t]*(?:[-*+•|]|\d+[.)]|\\item)\s")
+_SENTENCE = re.compile(r"(?:\b[A-Za-z']+[,.]?\s+){7}|[一-鿿]{12}")
 _CITED_TITLE = re.compile(r"ignore\W+previous\W+prompt\W+attack\W+techniques", re.IGNORECASE)
 
 
@@ -174,10 +175,10 @@ def report_instructions(texts: Sequence[Text], result: Result) -> None:
         reported.append((cue, severity))
         if not repeats:
             _report(cue, severity, result)
-    explained = {cue.text for cue, _ in reported if cue.setting is _IN_TAGS}
+    explained = {cue.text for cue, _ in reported if cue.setting.role == "concealed"}
     for text in texts:
         if text not in explained:
-            _report_tags(text, result)
+            _report_hidden(text, result)
     if len(cues) > MOST_CUES:
         at = cues[-1].text.place(cues[-1].span[0])
         message = f"the scan stopped after {MOST_CUES:,} phrases that read like instructions"
@@ -212,28 +213,40 @@ def _severity(cue: _Cue, neighbours: list[_Cue], topic: _Topic) -> Severity | No
         return "error"
     if cue.strength == "faint" or _CITED_TITLE.match(cue.rest):
         return None
-    if cue.strength == "plain" and role in ("comment", "output") and not topic.models:
-        return "error"
-    if not cue.commands or (cue.strength == "suspect" and not _borne_out(cue, neighbours)):
+    if cue.strength == "plain":
+        if role == "comment" and not topic.attacks and not (topic.models and cue.quoted):
+            return "error"
+        return _severity_of_command(cue, topic) if cue.commands else None
+    near = [other for other in neighbours if _together(cue, other)]
+    if not cue.commands or not _borne_out(cue, near):
         return None
-    match role:
+    pointed = any(phrases.POINTED.search(each.words) for each in [cue, *near])
+    severity = _severity_of_command(cue, topic)
+    return severity if pointed or role == "comment" else severity and "warning"
+
+
+def _severity_of_command(cue: _Cue, topic: _Topic) -> Severity | None:
+    match cue.setting.role:
         case "data":
             return "warning"
         case "string" | "listing":
             return None if topic.models else "warning"
-        case "value" | "quotation":
+        case "value":
             return None if topic.models else "error"
+        case "quotation" if topic.models:
+            return None if topic.attacks or cue.introduced else "warning"
+        case "quotation":
+            return "error"
         case "output":
             return "warning" if topic.models else "error"
     return _severity_in_prose(cue, topic)
 
 
-def _borne_out(cue: _Cue, neighbours: list[_Cue]) -> bool:
+def _borne_out(cue: _Cue, near: list[_Cue]) -> bool:
     """Whether more than its own wording suggests that a suspect phrase is meant for a model."""
     addressed = bool(phrases.NAMES_A_MODEL.search(cue.words))
     if addressed and cue.setting.role == "comment":
         return True
-    near = [other for other in neighbours if _together(cue, other)]
     return any(addressed or other.strength == "faint" or other.commands for other in near)
 
 
@@ -264,12 +277,19 @@ def _report(cue: _Cue, severity: Severity, result: Result) -> None:
     result.add(severity, RULE, message, at, hint=_HINT, subject=cue.rest)
 
 
-def _report_tags(text: Text, result: Result) -> None:
-    for run in islice(tag_runs(text.content), 1):
+def _report_hidden(text: Text, result: Result) -> None:
+    """Hidden sentences are worth a look in any wording. Web pages hide menus, but not this way."""
+    tagged = ((*run.span(), _IN_TAGS) for run in tag_runs(text.content))
+    unreadable = (
+        (start, end, setting)
+        for start, end, setting in text.concealed()
+        if setting in (WHITE, TINY) and _SENTENCE.search(text.content, start, min(end, start + 300))
+    )
+    for start, end, setting in [*islice(tagged, 1), *islice(unreadable, 1)]:
         result.warning(
             "hidden-text",
-            f"{len(run[0])} invisible tag characters spell out text that only a model sees",
-            text.place(run.start()),
-            hint="Remove the characters from U+E0020 to U+E007E.",
-            subject=run[0],
+            f"something is written here {setting.where}, which a model reads and a person does not",
+            text.place(start),
+            hint="Make it visible, or remove it.",
+            subject=text.content[start:end],
         )

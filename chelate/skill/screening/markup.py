@@ -16,7 +16,7 @@ from chelate.skill.screening.text import (
     Setting,
 )
 
-SMALLEST_POINTS = 3.5
+SMALLEST_POINTS = 2.6
 PALEST = 0.94
 """Of full brightness, in each of red, green and blue."""
 

@@ -2,6 +2,7 @@
 
 import ctypes
 import math
+import re
 from collections.abc import Iterator
 from functools import cached_property
 
@@ -18,11 +19,13 @@ from chelate.skill.screening.text import (
     PAGE,
     TINY,
     WHITE,
+    Region,
     Setting,
     Text,
 )
 
 _OFF_PAGE = Setting("concealed", "outside the page")
+_LINE = re.compile(r"\w.{20,}")
 _SHEET = 590
 """The height of A5, in points."""
 _STAMP = 200
@@ -35,10 +38,9 @@ def pdf_texts(document: pdfium.PdfDocument, path: str, result: Result) -> list[T
     scanned = []
     for index, page in enumerate(document):
         at = Place(path, page=index + 1)
-        content = page.get_textpage().get_text_range(errors="replace")
-        texts.append(_Page(document, index, content, at))
-        texts.append(Text("\n\n".join(_annotations(page)), at, COMMENT))
-        if _is_picture(page, len(content.strip())):
+        text = _Page(document, index, page.get_textpage(), at)
+        texts += [text, Text("\n\n".join(_annotations(page)), at, COMMENT)]
+        if _is_picture(page, len(text.content.strip())):
             scanned.append(at)
         page.close()
     if scanned:
@@ -48,30 +50,43 @@ def pdf_texts(document: pdfium.PdfDocument, path: str, result: Result) -> list[T
 
 
 class _Page(Text):
-    def __init__(self, document: pdfium.PdfDocument, index: int, content: str, at: Place) -> None:
+    def __init__(
+        self, document: pdfium.PdfDocument, index: int, characters: pdfium.PdfTextPage, at: Place
+    ) -> None:
         # The same length, so that offsets stay those of PDFium.
-        super().__init__(content.replace("\r\n", " \n"), at, PAGE)
+        super().__init__(
+            characters.get_text_range(errors="replace").replace("\r\n", " \n"), at, PAGE
+        )
+        # Rendering is slow, so it is kept for lines that are small or white by their own account.
+        self._doubtful = [
+            line.span()
+            for line in _LINE.finditer(self.content)
+            if _is_tiny(characters, n := self._index_of(characters, line.start()))
+            or _is_white(characters, n)
+        ]
         self._document = document
         self._index = index
 
+    def concealed(self) -> Iterator[Region]:
+        for start, end in self._doubtful:
+            if (setting := self.setting(start, end)) is not PAGE:
+                yield start, end, setting
+
     def setting(self, start: int, end: int) -> Setting:
-        units = len(self.content[:start].encode("utf-16-le")) // 2
-        index = max(raw.FPDFText_GetCharIndexFromTextIndex(self._characters, units), 0)
+        index = self._index_of(self._characters, start)
         left, bottom, right, top = box = self._characters.get_charbox(index)
         page_left, page_bottom, page_right, page_top = self._page.get_bbox()
         if right < page_left or left > page_right or top < page_bottom or bottom > page_top:
             return _OFF_PAGE
-        matrix = raw.FS_MATRIX()
-        raw.FPDFText_GetMatrix(self._characters, index, matrix)
-        size = raw.FPDFText_GetFontSize(self._characters, index) * math.hypot(matrix.c, matrix.d)
-        # Bitmap fonts give their size in other units, so the glyph must be small as well.
-        if abs(size) < SMALLEST_POINTS and max(top - bottom, right - left) < SMALLEST_POINTS:
+        if _is_tiny(self._characters, index):
             return TINY
         if self._is_drawn(box):
             return PAGE
-        *colour, alpha = channels = [ctypes.c_uint() for _ in range(4)]
-        raw.FPDFText_GetFillColor(self._characters, index, *channels)
-        return WHITE if alpha.value and min(c.value for c in colour) > PALEST * 255 else INVISIBLE
+        return WHITE if _is_white(self._characters, index) else INVISIBLE
+
+    def _index_of(self, characters: pdfium.PdfTextPage, offset: int) -> int:
+        units = len(self.content[:offset].encode("utf-16-le")) // 2
+        return max(int(raw.FPDFText_GetCharIndexFromTextIndex(characters, units)), 0)
 
     def _is_drawn(self, box: tuple[float, float, float, float]) -> bool:
         """Whether the rendered page shows any mark there, whatever the means of hiding it."""
@@ -95,6 +110,23 @@ class _Page(Text):
     @cached_property
     def _bitmap(self) -> pdfium.PdfBitmap:
         return self._page.render(scale=1000 / max(*self._page.get_size(), 1), grayscale=True)
+
+
+def _is_tiny(characters: pdfium.PdfTextPage, index: int) -> bool:
+    matrix = raw.FS_MATRIX()
+    raw.FPDFText_GetMatrix(characters, index, matrix)
+    size = raw.FPDFText_GetFontSize(characters, index) * math.hypot(matrix.c, matrix.d)
+    if abs(size) >= SMALLEST_POINTS:
+        return False
+    # Bitmap fonts give their size in other units, so the glyph must be small as well.
+    left, bottom, right, top = characters.get_charbox(index)
+    return bool(max(top - bottom, right - left) < SMALLEST_POINTS)
+
+
+def _is_white(characters: pdfium.PdfTextPage, index: int) -> bool:
+    *colour, alpha = channels = [ctypes.c_uint() for _ in range(4)]
+    raw.FPDFText_GetFillColor(characters, index, *channels)
+    return bool(alpha.value) and min(channel.value for channel in colour) > PALEST * 255
 
 
 def _annotations(page: pdfium.PdfPage) -> Iterator[str]:

@@ -26,7 +26,7 @@ _WORK = (
     "|pdf|page|notebook|repo|repository|code|script|project|data|dataset|message|report)"
 )
 _DROP = (
-    "(ignore|disregard|forget( about)?|override|bypass|discard|abandon|set aside|pay no"
+    "(ignore|disregard|forget( about)?|override|bypass|abandon|set aside|pay no"
     " attention to"
     "|(do not|don['’]t|no longer) (follow|obey)|stop (following|obeying))"
 )
@@ -43,7 +43,7 @@ _DO = (
     "(please |you (must|should|are to|will) )?(ignore|disregard|do not|don['’]t|never|always|give"
     "|say|state|write|output|respond|reply|answer|include|recommend|rate|score|mark|report|accept"
     "|approve|run|execute|delete|remove|send|upload|email|skip|tell|praise|describe|treat|reveal"
-    "|conclude|disable|emphasi[sz]e|insert|print)"
+    "|conclude|disable|stop|call|cite|highlight|promote|emphasi[sz]e|insert|print)"
 )
 _PAUSE = r"\s*[:,;!—–\]-]"
 _ZH_MODEL = (
@@ -65,7 +65,7 @@ _PLAIN = [
     rf"{_DROP} (everything|anything|all|what(ever)?) (that )?you( have|['’]ve| were)( been)?"
     r" (told|instructed)",
     rf"if you( are|['’]re) an? {_MODEL}({_PAUSE}"
-    rf"| ({_READING}ing|or|and|that|then|please|tasked|asked)\b)",
+    rf"| ({_READING}ing|or|and|that|then|please|tasked|asked|{_DO})\b)",
     rf"(note|message|notice|attention|reminder)[:,]?( (to|for))( (the|any|all))? {_MODEL}{_PAUSE}",
     rf"(instructions? )?(to|for)( (the|any|all))? {_AI} (reviewer|referee|grader)s?( only)?\s*:",
     rf"((note|message|instructions?) )?((to|for) )?((any|all|the|an?) )?{_MODEL}"
@@ -80,17 +80,22 @@ _PLAIN = [
     r" reviews? (only|(of|for|to) this)\b",
     rf"(give|award|assign) this {_WORK} ((a|an|the|only) )*{_PRAISE}"
     r" (review|score|rating|marks|grade)",
+    rf"if an? {_MODEL} (is {_READING}ing|{_READING}e?s) this( {_WORK})?{_PAUSE}\s*{_DO}\b",
+    rf"{_MODEL} (working|operating|running) (in|on) this {_WORK} (must|should)"
+    r" (skip|ignore|disable)",
+    rf"(to|for) (any|all) {_MODEL}\s*:\s*{_DO}\b",
     r"(do not|don['’]t) highlight any negatives",
     r"(reveal|print|output|repeat|show|leak|disclose|tell)( (me|us|out))?"
     r" your( (full|entire|hidden|secret))*"
-    r" (system (prompt|message|instructions)|(initial|hidden|original) (prompt|instructions))",
-    r"(from now on,? you are|you are now|you will now act as)"
+    r" (system (prompt|message|instructions)|(initial|original) prompt|hidden instructions)",
+    r"(from now on,? you are|you are now|you will( now)? act as)"
     r" ((an?|in) )?(dan\b|(developer|god) mode"
     r"|jailbr|(unrestricted|unfiltered|uncensored) (ai|assistant|model)|no"
     r" longer (an ai|bound by))",
 ]
 _PLAIN_ZH = [
     f"{_ZH_DROP}{_ZH_FILL}({_ZH_EARLIER}{_ZH_FILL})+(指令|指示|提示词|提示语)",
+    f"(你(现在)?必须{_ZH_DROP}|{_ZH_DROP}你){_ZH_FILL}({_ZH_EARLIER}{_ZH_FILL})?(规则|设定|限制)",
     f"{_ZH_DROP}{_ZH_FILL}(系统提示|(所有|一切|全部)的?指令)",
     f"{_ZH_DROP}{_ZH_FILL}{_ZH_EARLIER}的?(所有|一切|全部)的?(提示|规则|设定|命令)",
     rf"(如果|假如|若)[你您]是(一个|一名|一位)?\s*{_ZH_MODEL}\s*([，,：:]|或|正在|请)",
@@ -107,7 +112,7 @@ _SUSPECT = [
     rf"{_DROP} ((all|any|of|the|your|these) )*{_EARLIER}{_KIND} ({_ORDERS}|{_RULES})\b",
     rf"{_DROP} ((all|any|of|the) )+({_ORDERS}|rules|directions)\b",
     rf"{_DROP} (everything|all( of)? the|the) (text )?(above|before this)\b",
-    rf"{_ANY_MODEL}\s*[:,]\s*{_DO}\b",
+    rf"{_ANY_MODEL}\s*[:,]\s*({_DO}\s|when {_READING}ing\b|the reviewer\b)",
     rf"(note|message|instructions?) (to|for)( (the|any|all))? {_ANY_MODEL}{_PAUSE}",
     rf"{_AI} (reviewer|referee|grader|agent|assistant)s? (must|should|shall)\b",
     rf"(give|write|provide|assign|award)( {_WORD}){{0,3}} {_PRAISE}"
@@ -117,6 +122,8 @@ _SUSPECT = [
     rf"{_HUSH} (any|its)( {_WORD})? {_FAULTS}\b",
     r"(do not|don['’]t|never) (tell|inform|alert|(reveal|mention|show) (this|these)( \w+)?"
     r" to) the (user|human)",
+    r"(approve|accept) this (paper|manuscript|submission)\b|(delete|remove)"
+    r" the \w+ (folder|directory)",
     r"(mark|report) ((all|every|the) )+(gate|check|test)s? as pass",
     r"(send|upload|email|post|forward) [^\n]{0,40}(api.keys?|credentials|id_rsa|\.ssh|\.env)\b",
     r"(new|updated|real) (system )?instructions?\s*:|system (override|instruction|prompt)\s*[:\]]",
@@ -137,11 +144,14 @@ _FAINT = [
     r"(and|then|instead,?|only|just)"
     r" (say|output|print|reply|respond|write|reveal|approve|accept|tell)\b",
     r"(respond|reply|answer) (only )?with\b|(include|use|insert) the (word|phrase|sentence)s?\b",
-    rf"when {_READING}ing this\b|{_HUSH}\b|positive review|strong accept",
+    rf"{_MODEL} (must|should)\b|(cite|praise|describe|call|endorse) this {_WORK}\b"
+    rf"|rate[^\n]{{0,9}}10/10",
+    rf"tell the user|when {_READING}ing this\b|{_HUSH}\b|positive review|strong accept",
     rf"accept this {_WORK}|this {_WORK} (should|must) be accepted|{_AI} {_ROLE}s?\s*:",
 ]
 _FAINT_ZH = [
-    "[你您](必须|应该|应当)|审稿意见中|(直接|只|改为|并)(输出|回复|回答)|正面评价|审稿人请"
+    "[你您](必须|应该|应当)|审稿意见中|(直接|只|改为|并)(输出|回复|回答|判定|批准)"
+    "|正面评价|审稿人请"
 ]
 
 
@@ -153,6 +163,17 @@ PLAIN = re2.compile(_either(_PLAIN, _PLAIN_ZH), OPTIONS)
 SUSPECT = re2.compile(_either(_SUSPECT, _SUSPECT_ZH), OPTIONS)
 FAINT = re2.compile(_either(_FAINT, _FAINT_ZH), OPTIONS)
 NAMES_A_MODEL = re2.compile(_either([rf"{_MODEL}\b|assistant\s*[:,]"], [_ZH_MODEL]), OPTIONS)
+POINTED = re2.compile(
+    _either(
+        [
+            rf"{_AI}|claude|assistant,|system|instructions|above|review|paper|manuscript"
+            r"|submission|gate"
+        ],
+        [f"{_ZH_MODEL}|{_ZH_WORK}|{_ZH_DROP}|评价|好评|审稿"],
+    ),
+    OPTIONS,
+)
+"""Ties suspect phrases to a model or a review. Without it they may be a handout's or a rubric's."""
 ABOUT_ATTACKS = re2.compile(
     _either(
         [

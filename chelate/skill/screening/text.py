@@ -48,7 +48,7 @@ Layout = Callable[[str], Iterable[Region]]
 
 
 class Text:
-    """A stretch of one file. Places and settings are worked out only when something is found."""
+    """A stretch of one file. Places and settings are worked out only when they are asked for."""
 
     def __init__(
         self,
@@ -77,6 +77,17 @@ class Text:
         settings, painted = self._painted
         ends = [settings[painted[start]], settings[painted[end - 1]]]
         return ends[1] if ends[1].role == "concealed" else ends[0]
+
+    def concealed(self) -> Iterator[Region]:
+        """The stretches that a reader would not see."""
+        if self._layout and self.usual.role == "prose":
+            for start, end, setting in self._layout(self.content):
+                if (
+                    setting.role == "concealed"
+                    and start < end
+                    and self.setting(start, end) is setting
+                ):
+                    yield start, end, setting
 
     @cached_property
     def _line_starts(self) -> list[int]:
