@@ -1,6 +1,7 @@
 """The options of every skill that reads a table."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Sequence
 from typing import Literal
 
 from pydantic import Field
@@ -38,3 +39,14 @@ class TableOptions(SkillOptions):
 def report(remarks: Iterable[Remark], result: Result) -> None:
     for remark in remarks:
         result.add(remark.severity, remark.rule, remark.message, remark.at, hint=remark.hint)
+
+
+def plain(value: object) -> str:
+    """A value as Markdown that shows just that value."""
+    text = "" if value is None else f"{value:.6g}" if isinstance(value, float) else str(value)
+    return re.sub(r"[\\`*_\[\]<>|$&~@^]", r"\\\g<0>", " ".join(text.split()))
+
+
+def markdown_table(header: Sequence[str], rows: Iterable[Iterable[object]]) -> str:
+    lines = [header, ["---"] * len(header), *rows]
+    return "\n".join(f"| {' | '.join(map(plain, line))} |" for line in lines)

@@ -1,7 +1,18 @@
 """Tables as people save them: delimited text, workbooks, Parquet and JSON."""
 
 from chelate.readers.tables.cells import Conventions, Remark
-from chelate.readers.tables.scan import Batch, Scan, scan_tables
+from chelate.readers.tables.scan import Batch, Places, Scan, scan_tables
+from chelate.readers.tables.spellings import MISSING
 from chelate.readers.tables.table import Table, read_table
 
-__all__ = ["Batch", "Conventions", "Remark", "Scan", "Table", "read_table", "scan_tables"]
+__all__ = [
+    "MISSING",
+    "Batch",
+    "Conventions",
+    "Places",
+    "Remark",
+    "Scan",
+    "Table",
+    "read_table",
+    "scan_tables",
+]

@@ -38,7 +38,7 @@ class Remark:
 @dataclass(frozen=True)
 class Block:
     frame: pl.DataFrame
-    numbers: pl.Series
+    numbers: range | pl.Series
     """Where each row is in the file, counted from 1."""
     remarks: list[Remark] = field(default_factory=list)
     notes: dict[int, str] = field(default_factory=dict)

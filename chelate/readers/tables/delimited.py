@@ -134,12 +134,12 @@ def _regular_block(chunk: bytes, line: int, delimiter: str, layout: Layout) -> B
         )
     except pl.exceptions.PolarsError:
         return None
-    numbers = pl.int_range(line, line + frame.height, eager=True)
+    numbers: range | pl.Series = range(line, line + frame.height)
     surplus = _count(chunk, delimiter) - frame.height * (frame.width - 1)
     if b'"' in chunk:
         surplus -= _within_cells(frame, delimiter).sum()
         if _count(chunk, "\n") > frame.height:
-            numbers += _within_cells(frame, "\n").cum_sum().shift(fill_value=0)
+            numbers = line + (_within_cells(frame, "\n") + 1).cum_sum().shift(fill_value=0)
     if surplus or frame.is_empty():
         return None
     opening = pl.first()

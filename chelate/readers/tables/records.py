@@ -28,10 +28,10 @@ def open_parquet(source: Input) -> list[Cells]:
             )
             start = 1
             for frame in lazy.collect_batches(chunk_size=_BATCH_ROWS):
-                yield Block(frame, pl.int_range(start, start + frame.height, eager=True))
+                yield Block(frame, range(start, start + frame.height))
                 start += frame.height
             if start == 1:
-                yield Block(lazy.collect(), pl.Series(dtype=pl.Int64))
+                yield Block(lazy.collect(), range(0))
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
             raise CorruptInput(
                 "this is not a readable Parquet file",

@@ -27,23 +27,30 @@ _EARLY_BLOCKS = 4
 
 
 @dataclass(frozen=True)
+class Places:
+    """Where consecutive rows of a table are in its file."""
+
+    path: str
+    unit: str
+    numbers: range | pl.Series
+    offset: int
+    """How many rows of data come before these."""
+
+    def __call__(self, index: int, column: str | None = None) -> Place:
+        """The line of the row at `index` and which row of data it is, or its row in a sheet."""
+        at = place(self.path, self.unit, self.numbers[index], column)
+        return at if at.row else replace(at, row=self.offset + index + 1)
+
+
+@dataclass(frozen=True)
 class Batch:
     """Consecutive rows of a table."""
 
-    path: str
     frame: pl.DataFrame
     """The values, each column with its type. A missing value is null."""
     text: pl.DataFrame
     """The same cells as the file has them."""
-    numbers: pl.Series
-    unit: str
-    offset: int
-    """How many rows of data come before these."""
-
-    def place(self, index: int, column: str | None = None) -> Place:
-        """Where the row at `index` is: its line and which row of data, or its row in a sheet."""
-        at = place(self.path, self.unit, self.numbers[index], column)
-        return at if at.row else replace(at, row=self.offset + index + 1)
+    place: Places
 
 
 class Scan:
@@ -88,9 +95,9 @@ class Scan:
             columns: list[str] | None, keep: pl.Expr | None, rows: int | None, _: int | None
         ) -> Iterator[pl.DataFrame]:
             for batch in self._batches():
-                if rows is not None and batch.offset >= rows:
+                if rows is not None and batch.place.offset >= rows:
                     return
-                frame = batch.frame if rows is None else batch.frame.head(rows - batch.offset)
+                frame = batch.frame if rows is None else batch.frame.head(rows - batch.place.offset)
                 frame = frame if keep is None else frame.filter(keep)
                 yield frame if columns is None else frame[columns]
 
@@ -105,7 +112,8 @@ class Scan:
             if len(self.notes) < _MOST_NOTES:
                 self.notes |= dict(list(block.notes.items())[:_MOST_NOTES])
             frame = block.frame if self._cells.typed else self._type(block)
-            batch = Batch(self.path, frame, block.frame, block.numbers, self._cells.unit, offset)
+            places = Places(self.path, self._cells.unit, block.numbers, offset)
+            batch = Batch(frame, block.frame, places)
             self._name_doubts(batch, doubted)
             yield batch
             offset += frame.height

@@ -1,6 +1,6 @@
 """A whole table in memory, for the skills that compute on one."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from typing import Literal
 
@@ -17,6 +17,10 @@ from chelate.readers.tables.scan import Batch, scan_tables
 class Table(Batch):
     remarks: list[Remark]
     """What the reader assumed, and the columns that it left as text because they are ambiguous."""
+
+    @property
+    def path(self) -> str:
+        return self.place.path
 
     def column(self, name: str) -> pl.Series:
         """The column, or an `Unverifiable` that names the nearest one."""
@@ -71,12 +75,10 @@ def read_table(
     for remark in scan.remarks:
         if remark.severity == "error":
             raise CorruptInput(remark.message, remark.at, hint=remark.hint, rule=remark.rule)
+    numbers = pl.concat(pl.Series(batch.place.numbers, dtype=pl.Int64) for batch in batches)
     return Table(
-        path=source.path,
         frame=pl.concat(batch.frame for batch in batches),
         text=pl.concat(batch.text for batch in batches),
-        numbers=pl.concat(batch.numbers for batch in batches),
-        unit=batches[0].unit,
-        offset=0,
+        place=replace(batches[0].place, numbers=numbers),
         remarks=scan.remarks,
     )

@@ -1,7 +1,6 @@
 """Excel and OpenDocument workbooks."""
 
 import zipfile
-from dataclasses import replace
 
 import fastexcel
 import polars as pl
@@ -10,7 +9,7 @@ from chelate.errors import CorruptInput, Unverifiable
 from chelate.gates.finding import Place
 from chelate.readers.dialect import Row
 from chelate.readers.source import Input
-from chelate.readers.tables.cells import Block, Cells, Conventions, Remark, refuse_if_large
+from chelate.readers.tables.cells import Block, Cells, Conventions, refuse_if_large
 from chelate.readers.tables.layout import find_layout
 
 _EDGE_ROWS = 400
@@ -56,7 +55,7 @@ def _chosen(names: list[str], sheet: str | int | None, path: str) -> list[str]:
 def _open_sheet(
     book: fastexcel.ExcelReader, name: str, path: str, header: int | None
 ) -> Cells | None:
-    grid, faults = _grid(book, name)
+    grid = _grid(book, name)
     if grid.is_empty():
         return None
     # Titles are at the top and footnotes at the bottom, so only those rows are looked at singly.
@@ -73,30 +72,21 @@ def _open_sheet(
             Block(cells, middle["row"]),
             layout.block(_rows(tail), first=False, last=True),
         ]
-    hint = "Mend the formula. Until then, the cell counts as missing."
-    errors = [
-        Remark("warning", "formula-error", message, Place(path, row=row, column=column), hint)
-        for row, index, message in faults
-        for column in layout.names[index : index + 1]
-    ]
-    blocks[0] = replace(blocks[0], remarks=blocks[0].remarks + errors)
     about = {"sheet": name, "header_row": layout.header.number if layout.header else None}
     return Cells(lambda: iter(blocks), "row", about, frozenset(layout.unnamed))
 
 
-def _grid(
-    book: fastexcel.ExcelReader, name: str
-) -> tuple[pl.DataFrame, list[tuple[int, int, str]]]:
-    """The rows that hold anything, as text after their `row`, and the cells with errors."""
+def _grid(book: fastexcel.ExcelReader, name: str) -> pl.DataFrame:
+    """The rows that hold anything, as text after their `row`."""
     text, floats = (
         book.load_sheet(name, header_row=None, skip_rows=0, dtypes=dtype).to_polars()
         for dtype in ("string", "float")
     )
     if text.is_empty():
-        return text, []
+        return text
     cells = pl.DataFrame(_exact(*pair) for pair in zip(text, floats, strict=True))
     held = pl.any_horizontal(pl.exclude("row").is_not_null())
-    return cells.with_row_index("row", 1).cast({"row": pl.Int64}).filter(held), []
+    return cells.with_row_index("row", 1).cast({"row": pl.Int64}).filter(held)
 
 
 def _exact(text: pl.Series, floats: pl.Series) -> pl.Series:

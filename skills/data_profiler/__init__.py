@@ -1,0 +1,1 @@
+"""Profiles tables, and holds them to a schema."""
