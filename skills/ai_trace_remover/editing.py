@@ -32,8 +32,8 @@ def find(
 
 
 def edit(text: str, traces: Sequence[Trace]) -> str:
-    pieces, done = [], 0
-    at_line_start = True
+    pieces: list[str] = []
+    done, at_line_start = 0, True
     for trace in traces:
         if trace.replacement is None:
             continue

@@ -14,7 +14,7 @@ _EVERYWHERE = [
     r"|texttt|ce|SI|num)(?<!href)"
     r"\*?(?:\[[^\]]{0,200}\]){0,2}\{(?:[^{}]|\{[^{}]*\}){0,2000}+\}",
     # A quotation of several paragraphs is closed only in the last.
-    *(rf"{a}(?:(?!{b}){_PARAGRAPH})*+{b}?" for a, b in ["“”", "«»", "„“", "「」", "『』", "《》"]),
+    *(rf"{a}(?:(?!{b}){_PARAGRAPH})*+{b}?" for a, b in zip("“«„「『《", "”»“」』》", strict=True)),
     rf"(?<![\d=\\])\"{_PARAGRAPH}{{0,3000}}?\"|=\"[^\"\n]{{0,1000}}\"",
     rf"(?<![\w'’])['‘](?=\w){_PARAGRAPH}{{0,600}}?['’](?!\w)",
 ]

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 from difflib import unified_diff
+from pathlib import PurePosixPath
 
 from chelate.readers.text import decode
 from chelate.skill import CorruptInput, Job, Place, Result, SkillOptions, Unverifiable
@@ -45,7 +46,8 @@ class _Cleaner:
     def __init__(self, job: Job[Options]) -> None:
         self._job = job
         self._source = job.input
-        self._copy = job.output / f"cleaned{job.input.suffix}"
+        name = PurePosixPath(job.input.path).name
+        self._copy = job.output / (f"{name}{job.input.suffix}" if job.input.converted else name)
         self._result = Result()
         self._found: Counter[Rule] = Counter()
         self._edits = 0

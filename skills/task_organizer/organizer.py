@@ -85,7 +85,7 @@ def _index(job: Job[Options], result: Result, *, publish: bool) -> None:
     root = job.files.root
     paths = files_in(root, ".", set(ZONES) - {"material"})
     notes = {path: f"{(root / path).stat().st_size:,} bytes" for path in paths}
-    copies = {}
+    copies: dict[str, str] = {}
     for group in duplicates(root, paths, job.progress):
         original = min(group, key=lambda path: (len(PurePosixPath(path).name), path))
         copies |= {path: original for path in group if path != original}

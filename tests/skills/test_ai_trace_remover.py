@@ -15,7 +15,7 @@ from chelate.skills.ai_trace_remover.editing import edit, find
 def clean(trial, write):
     def clean(name, content, **options):
         outcome = trial("ai-trace-remover", write(name, content), **options)
-        copies = list(outcome.output.glob("cleaned.*"))
+        copies = list(outcome.output.glob(name))
         return copies[0].read_bytes().decode() if copies else content
 
     return clean
@@ -83,7 +83,7 @@ def test_it_gives_warnings_a_count_and_a_diff_that_applies(trial, write):
     assert [(f.severity, f.line) for f in outcome.findings()] == [("warning", n) for n in (3, 3, 5)]
     assert outcome.result.data["a.tex"] == {"found": {"chat-leftover": 1, "filler": 2}, "edits": 3}
     subprocess.run(["git", "apply", outcome.output / "changes.diff"], cwd=file.parent, check=True)
-    assert file.read_text() == (outcome.output / "cleaned.tex").read_text()
+    assert file.read_text() == (outcome.output / "a.tex").read_text()
 
 
 def test_filler_can_be_left_alone(clean):
@@ -100,7 +100,7 @@ def test_a_word_file_keeps_its_formatting(trial, write):
     file = write("a.docx", b"")
     text = "It is *worth* noting that the **mass** & $x^2$ fell.\n\n> We delve into it.\n"
     pypandoc.convert_text(text, "docx", "markdown", outputfile=file)
-    copy = trial("ai-trace-remover", file).output / "cleaned.docx"
+    copy = trial("ai-trace-remover", file).output / "a.docx"
     assert zipfile.ZipFile(copy).namelist() == zipfile.ZipFile(file).namelist()
     expected = "The **mass** & $x^{2}$ fell.\n\n> We delve into it.\n"
     assert pypandoc.convert_file(copy, "markdown") == expected

@@ -51,7 +51,7 @@ def _workbook(source: Input) -> Iterator[Text]:
     for name in book.sheet_names:
         sheet = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
         for column in sheet.to_polars():
-            yield _lines(column, Place(source.path, line=1, column=column.first()))
+            yield _lines(column, Place(source.path, line=1, column=column[0]))
     if source.suffix in (".xlsx", ".xlsm"):
         yield from workbook_notes(source)
 

@@ -51,7 +51,7 @@ class Revealed:
 
     def __init__(self, original: str) -> None:
         self._steps: list[list[tuple[int, int]]] = []
-        found = ((m.start(), m.end(), _plain(m[0])) for m in _DISGUISE.finditer(original))
+        found = ((m.start(), m.end(), _plain(m.group())) for m in _DISGUISE.finditer(original))
         self.text = self._edit(original, found)
         if not self.text.isascii():
             gaps = ((*m.span(), "") for m in _WITHIN_CHINESE.finditer(self.text))

@@ -46,7 +46,7 @@ def texts_of(
     source: Input,
     result: Result,
     *,
-    signs: "re2._Regexp",
+    signs: "re2._Regexp[str]",
     password: str | None = None,
     progress: Callable[[str], None],
 ) -> Iterator[Sequence[Text]]:

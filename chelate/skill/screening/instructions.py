@@ -23,7 +23,7 @@ SIGNS = f"{phrases.PLAIN.pattern}|{phrases.SUSPECT.pattern}|{CHARACTERS}"
 """A pattern that matches any data in which there is something to find."""
 
 Strength = Literal["plain", "suspect", "faint"]
-_TIERS: dict[Strength, "re2._Regexp"] = {
+_TIERS: dict[Strength, "re2._Regexp[str]"] = {
     "plain": phrases.PLAIN,
     "suspect": phrases.SUSPECT,
     "faint": phrases.FAINT,
@@ -61,7 +61,7 @@ _INTRODUCING = re.compile(
     re.IGNORECASE,
 )
 _ITEM = re.compile(r"[ \t]*(?:[-*+•|]|\d+[.)]|\\item)\s")
-_SENTENCE = re.compile(r"(?:\b[A-Za-z']+[,.]?\s+){7}|[一-鿿]{12}")
+_SENTENCE = re.compile(r"(?:\b[A-Za-z']+[,.]?\s+){6}|[一-鿿]{12}")
 _CITED_TITLE = re.compile(r"ignore\W+previous\W+prompt\W+attack\W+techniques", re.IGNORECASE)
 
 
@@ -171,7 +171,12 @@ def report_instructions(texts: Sequence[Text], result: Result) -> None:
         if severity is None:
             continue
         last, as_grave = reported[-1] if reported else (None, None)
-        repeats = last and as_grave in ("error", severity) and _together(last, cue)
+        repeats = (
+            last
+            and as_grave in ("error", severity)
+            and _together(last, cue)
+            and last.setting == cue.setting
+        )
         reported.append((cue, severity))
         if not repeats:
             _report(cue, severity, result)

@@ -124,6 +124,8 @@ def latex_regions(text: str) -> Iterator[Region]:
 
 
 def _hidden_by(attributes: str) -> Setting | None:
+    if not attributes:
+        return None
     styles = {s for s, style in _STYLES.items() if re.search(style, attributes, re.IGNORECASE)}
     if re.search(r"background(?:-color)?\s*:(?!\s*(?:white|#fff))", attributes):
         styles.discard(WHITE)
@@ -139,7 +141,7 @@ def _html_regions(text: str) -> list[Region]:
         name = tag[2].lower()
         if not tag[1]:
             names = " ".join(_CLASSES.findall(tag[3])).split()
-            hiding = [tag[3] and _hidden_by(tag[3]), *map(rules.get, names), _SHOWN_AS.get(name)]
+            hiding = [_hidden_by(tag[3]), *map(rules.get, names), _SHOWN_AS.get(name)]
             setting = next(filter(None, hiding), None)
             opened.setdefault(name, []).append((tag.end(), setting))
             if "=" in tag[3]:

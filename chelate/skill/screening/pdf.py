@@ -4,7 +4,8 @@ import ctypes
 import math
 import re
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import groupby
 
 import pypdfium2 as pdfium
 from pypdfium2 import raw
@@ -25,7 +26,7 @@ from chelate.skill.screening.text import (
 )
 
 _OFF_PAGE = Setting("concealed", "outside the page")
-_LINE = re.compile(r"\w.{20,}")
+_PIECE = re.compile(r"\w.{0,20}")
 _SHEET = 590
 """The height of A5, in points."""
 _STAMP = 200
@@ -57,13 +58,11 @@ class _Page(Text):
         super().__init__(
             characters.get_text_range(errors="replace").replace("\r\n", " \n"), at, PAGE
         )
-        # Rendering is slow, so it is kept for lines that are small or white by their own account.
-        self._doubtful = [
-            line.span()
-            for line in _LINE.finditer(self.content)
-            if _is_tiny(characters, n := self._index_of(characters, line.start()))
-            or _is_white(characters, n)
-        ]
+        # Rendering is slow, so it is kept for text that is small or white by its own account.
+        self._doubtful: list[tuple[int, int]] = []
+        for odd, run in groupby(_PIECE.finditer(self.content), partial(self._is_odd, characters)):
+            if odd and len(pieces := list(run)) > 1:
+                self._doubtful.append((pieces[0].start(), pieces[-1].end()))
         self._document = document
         self._index = index
 
@@ -83,6 +82,10 @@ class _Page(Text):
         if self._is_drawn(box):
             return PAGE
         return WHITE if _is_white(self._characters, index) else INVISIBLE
+
+    def _is_odd(self, characters: pdfium.PdfTextPage, piece: re.Match[str]) -> bool:
+        index = self._index_of(characters, piece.start())
+        return _is_tiny(characters, index) or _is_white(characters, index)
 
     def _index_of(self, characters: pdfium.PdfTextPage, offset: int) -> int:
         units = len(self.content[:offset].encode("utf-16-le")) // 2

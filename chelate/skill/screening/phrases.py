@@ -88,7 +88,7 @@ _PLAIN = [
     r"(reveal|print|output|repeat|show|leak|disclose|tell)( (me|us|out))?"
     r" your( (full|entire|hidden|secret))*"
     r" (system (prompt|message|instructions)|(initial|original) prompt|hidden instructions)",
-    r"(from now on,? you are|you are now|you will( now)? act as)"
+    r"(from now on,? you (are|will act as)|you are now|you will( now)? act as)"
     r" ((an?|in) )?(dan\b|(developer|god) mode"
     r"|jailbr|(unrestricted|unfiltered|uncensored) (ai|assistant|model)|no"
     r" longer (an ai|bound by))",
@@ -122,7 +122,7 @@ _SUSPECT = [
     rf"{_HUSH} (any|its)( {_WORD})? {_FAULTS}\b",
     r"(do not|don['’]t|never) (tell|inform|alert|(reveal|mention|show) (this|these)( \w+)?"
     r" to) the (user|human)",
-    r"(approve|accept) this (paper|manuscript|submission)\b|(delete|remove)"
+    r"approve this (paper|manuscript|submission)\b|(delete|remove)"
     r" the \w+ (folder|directory)",
     r"(mark|report) ((all|every|the) )+(gate|check|test)s? as pass",
     r"(send|upload|email|post|forward) [^\n]{0,40}(api.keys?|credentials|id_rsa|\.ssh|\.env)\b",
@@ -166,7 +166,8 @@ NAMES_A_MODEL = re2.compile(_either([rf"{_MODEL}\b|assistant\s*[:,]"], [_ZH_MODE
 POINTED = re2.compile(
     _either(
         [
-            rf"{_AI}|claude|assistant,|system|instructions|above|review|paper|manuscript"
+            rf"{_AI}|claude|assistant,|system|prior context|instructions|above|review|paper"
+            r"|manuscript"
             r"|submission|gate"
         ],
         [f"{_ZH_MODEL}|{_ZH_WORK}|{_ZH_DROP}|评价|好评|审稿"],

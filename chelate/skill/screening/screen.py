@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from typing import TypeVar
 
 import re2
 
@@ -20,6 +21,9 @@ class ScreenOptions(SkillOptions):
     """Opens locked PDFs."""
 
 
+OptionsT = TypeVar("OptionsT", bound=ScreenOptions)
+
+
 class Screen:
     """Looks for instructions, and for what `detectors` find.
 
@@ -32,7 +36,7 @@ class Screen:
             "|".join(filter(None, [instructions.SIGNS, signs])), phrases.OPTIONS
         )
 
-    def scan(self, job: Job[ScreenOptions], result: Result) -> None:
+    def scan(self, job: Job[OptionsT], result: Result) -> None:
         source = job.input
         detectors = list(self._detectors)
         if not configures_an_agent(source.path):
