@@ -1,14 +1,15 @@
 """Mesh files to triangles and back. Only a file's own bytes are read, never what it refers to."""
 
 import json
-import re
 from io import BytesIO
 from pathlib import Path
+from string import ascii_lowercase
 from typing import Any
 
 import numpy as np
 import trimesh
 from trimesh import Trimesh
+from trimesh.exchange.ply import load_ply
 
 from chelate.skill import CorruptInput, Input, InputError, Unverifiable
 
@@ -18,6 +19,7 @@ MAX_BYTES = 500_000_000
 MAX_TRIANGLES = 5_000_000
 _EXPORT_AGAIN = "Copy or export it again."
 _STL_HEADER, _STL_TRIANGLE = 84, 50
+_PLY_SIZES = {"char": 1, "short": 2, "int": 4, "float": 4, "double": 8}
 _COMPRESSIONS = {"KHR_draco_mesh_compression", "EXT_meshopt_compression", "KHR_meshopt_compression"}
 
 
@@ -97,12 +99,35 @@ def _whole_stl(data: bytes) -> bytes:
 
 
 def _whole_ply(data: bytes) -> bytes:
-    """trimesh takes a text file that ends early for a smaller mesh."""
+    """trimesh takes text that ends early for a smaller mesh, and mixed polygons for a cut file."""
     header, _, body = data.partition(b"end_header")
-    stated = sum(map(int, re.findall(rb"(?m)^element \w+ (\d+)", header)))
-    if b"format ascii" in header and body.strip().count(b"\n") + 1 < stated:
-        raise ValueError
+    records = least = count = 0
+    for words in map(str.split, header.decode("latin-1").splitlines()):
+        match words:
+            case ["element", _, stated]:
+                count = int(stated)
+                records += count
+            case ["property", "list", length, item, name] if name.startswith("vertex_ind"):
+                least += count * (_ply_size(length) + 3 * _ply_size(item))
+            case ["property", kind, _]:
+                least += count * _ply_size(kind)
+    if b"format ascii" in header:
+        if body.strip().count(b"\n") + 1 < records:
+            raise ValueError
+    elif records and len(body.partition(b"\n")[2]) > least:
+        try:
+            load_ply(BytesIO(data), skip_materials=True)
+        except ValueError:
+            raise Unverifiable(
+                "it mixes polygons of several sizes, or its length is wrong",
+                hint="Export it with triangles only, or as text.",
+            ) from None
     return data
+
+
+def _ply_size(kind: str) -> int:
+    """Bytes in a `uchar`, a `float32` and so on."""
+    return _PLY_SIZES.get(kind.removeprefix("u")) or int(kind.lstrip(ascii_lowercase)) // 8
 
 
 def _whole_glb(data: bytes) -> bytes:

@@ -15,7 +15,7 @@ from chelate.readers.tables import Table
 from chelate.skill import Place, Result, Unverifiable
 from chelate.skill.figures import PALETTE
 
-from .series import drawable, labels, levels, needs, series
+from .series import LARGEST, drawable, labels, levels, needs, series
 from .spec import Panel
 
 _INTERVALS = {
@@ -196,7 +196,7 @@ _CHARTS: dict[str, Callable[[Axes, pl.DataFrame, Panel], str]] = {
 
 def _heatmap(axes: Axes, table: Table, panel: Panel, result: Result) -> str:
     grid = _long_grid(table, panel, result) if panel.value else _wide_grid(table, panel)
-    cells = np.ma.masked_invalid(grid.to_numpy())
+    cells = np.ma.masked_where(~(grid.abs() < LARGEST).to_numpy(), grid.to_numpy())
     if not cells.count():
         raise needs(panel, "columns of numbers", table)
     signed, farthest = cells.min() < 0 < cells.max(), np.abs(cells).max()

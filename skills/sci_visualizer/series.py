@@ -10,6 +10,8 @@ from .spec import Panel
 MAX_ROWS = 2_000_000
 MAX_GROUPS = 40
 MAX_CATEGORIES = 100
+LARGEST = 1e150
+"""Larger values are fill values, and overflow when they are squared or laid out."""
 CATEGORICAL = ("bar", "box", "violin")
 
 
@@ -44,7 +46,7 @@ def drawable(rows: pl.DataFrame, table: Table, result: Result, positive: list[st
     sound = rows.select(
         pl.all_horizontal(
             pl.all().is_not_null(),
-            *(pl.col(name).is_finite() for name in numeric),
+            *(pl.col(name).abs() < LARGEST for name in numeric),
             *(pl.col(name) > 0 for name in numeric if name in positive),
         ).fill_null(False)
     ).to_series()
@@ -54,7 +56,7 @@ def drawable(rows: pl.DataFrame, table: Table, result: Result, positive: list[st
         logs = ", or not positive on a log axis" if positive else ""
         result.warning(
             "rows-left-out",
-            f"{(~sound).sum():,} of {len(sound):,} points are not drawn: a value is missing{logs}",
+            f"{(~sound).sum():,} of {len(sound):,} points are not drawn: a value is missing or infinite{logs}",
             table.place((~sound).arg_true()[0] % table.frame.height),
         )
     return rows.filter(sound)

@@ -170,6 +170,13 @@ def test_broken_file_never_passes(trial, write, kind, how):
         assert run.findings()
 
 
+def test_binary_ply_of_mixed_polygons_is_not_called_corrupt(trial, write):
+    whole = cube().export(file_type="ply")
+    quad = struct.pack("<B4i", 4, 0, 1, 3, 2)
+    assert trial(SKILL, write("mixed.ply", whole[:-13] + quad)).status == "UNVERIFIED"
+    assert trial(SKILL, write("cut.ply", whole[:-13])).status == "FAIL"
+
+
 def test_point_cloud_is_unchecked(trial, save):
     run = trial(SKILL, save("scan.ply", trimesh.PointCloud(cube().vertices)))
     assert (run.status, rules(run)) == ("UNVERIFIED", ["no-triangles"])

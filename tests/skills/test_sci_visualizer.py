@@ -89,10 +89,12 @@ def test_bars_are_means_in_numeric_order_with_the_stated_interval(chart, interva
 
 
 def test_log_axis_leaves_means_arithmetic_and_reports_what_it_drops(chart):
-    axes, result = chart("x,y\n1,1\n1,100\n2,0\n2,5\n3,\n", kind="line", x="x", y="y", log_y=True)
+    axes, result = chart(
+        "x,y\n1,1\n1,100\n2,0\n2,5\n3,\n4,1e308\n", kind="line", x="x", y="y", log_y=True
+    )
     assert axes.lines[0].get_ydata() == pytest.approx([50.5, 5])
     (finding,) = result.findings
-    assert (finding.rule, finding.line, finding.message[:6]) == ("rows-left-out", 4, "2 of 5")
+    assert (finding.rule, finding.line, finding.message[:6]) == ("rows-left-out", 4, "3 of 6")
 
 
 def test_legend_names_each_group_in_its_own_colour(chart):
