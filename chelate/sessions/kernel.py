@@ -98,6 +98,7 @@ class Kernel:
         on_output: Callable[[Outputs], None] | None = None,
         *,
         spill: Path | None = None,
+        silent: bool = False,
     ) -> Execution:
         """Run a cell. Past `timeout` it is interrupted, and killed if it does not stop.
 
@@ -111,7 +112,10 @@ class Kernel:
 
         with self._turn:
             started = time.monotonic()
-            reply, late = self._ask("execute_request", _execute_request(code), timeout, take)
+            request = _execute_request(code, silent=silent)
+            reply, late = self._ask("execute_request", request, timeout, take)
+            if late and not reply:
+                self.kill()
             seconds = time.monotonic() - started
         outputs.flush()
         status: Status = "ok" if reply.get("status") == "ok" else "error"
@@ -226,7 +230,7 @@ class Kernel:
         timeout: float | None,
         take: Callable[[str, dict[str, Any]], None] | None = None,
     ) -> tuple[dict[str, Any], bool]:
-        """The reply, which is empty if the kernel died, and whether the time ran out."""
+        """The reply, which is empty if none came, and whether it took an interrupt."""
         if not self.alive:
             return {}, False
         request = self._channels.request(kind, content)
@@ -246,12 +250,12 @@ class Kernel:
                     return reply, late
             if not self.alive:
                 return reply, late
-            self.interrupt()
-        self.kill()
+            if not late:
+                self.interrupt()
         return reply, True
 
 
-def _execute_request(code: str, *, silent: bool = False) -> dict[str, Any]:
+def _execute_request(code: str, *, silent: bool) -> dict[str, Any]:
     return {
         "code": code,
         "silent": silent,

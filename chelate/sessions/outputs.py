@@ -1,6 +1,7 @@
 """Turns a kernel's messages into a cell's nbformat outputs."""
 
 import sys
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -106,3 +107,14 @@ def error_output(content: dict[str, Any]) -> Output:
             clip(encodable(line), STREAM_IN_NOTEBOOK) for line in content.get("traceback") or []
         ],
     }
+
+
+def summarise(outputs: list[Output]) -> str:
+    """Such as `stdout, 2 image/png`."""
+    kinds = Counter(map(_kind_of, outputs))
+    return ", ".join(kind if n == 1 else f"{n} {kind}" for kind, n in kinds.most_common(8))
+
+
+def _kind_of(output: Output) -> str:
+    pictures = (mime for mime in output.get("data", {}) if mime.startswith("image/"))
+    return str(next(pictures, output.get("name", output["output_type"])))[:40]

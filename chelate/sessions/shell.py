@@ -15,6 +15,7 @@ import subprocess
 import termios
 import threading
 from collections.abc import Callable
+from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -62,6 +63,7 @@ class Shell:
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
         self._on_output: Callable[[str], None] | None = None
         self._exit_code: int | None = 0
+        self._ended: Future[int] = Future()
         self.alive = True
         self._terminal, self._their_end = _open_terminal()
         os.mkfifo(self._folder / "status")
@@ -105,7 +107,19 @@ class Shell:
         spill: Path | None = None,
         stdin: bool = True,
     ) -> CommandResult:
-        """Start a command and wait for it. After `timeout` it goes on; see `wait` and `close`.
+        """Start a command and wait for it. After `timeout` it goes on; see `wait` and `close`."""
+        self.start(command, on_output, spill=spill, stdin=stdin)
+        return self.wait(timeout)
+
+    def start(
+        self,
+        command: str,
+        on_output: Callable[[str], None] | None = None,
+        *,
+        spill: Path | None = None,
+        stdin: bool = True,
+    ) -> Future[int]:
+        """Start a command, and give its exit status to come.
 
         Long output goes whole to the file `spill`. Without `stdin`, a read gets end-of-file.
         """
@@ -132,7 +146,8 @@ class Shell:
                 f"\\builtin . {shlex.quote(str(script))} <{source} >/dev/tty 2>&1\n"
                 f'\\builtin printf "%s %s\\0" "$?" "${{PWD-}}" >>{shlex.quote(str(status))}\n'
             )
-        return self.wait(timeout)
+            self._ended = Future()
+            return self._ended
 
     def wait(self, timeout: float | None = None) -> CommandResult:
         with self._changed:
@@ -206,6 +221,8 @@ class Shell:
             self.alive = False
         elif folder:
             self.cwd = Path(os.fsdecode(folder))
+        if not self._ended.done():
+            self._ended.set_result(self._exit_code)
         self._changed.notify_all()
 
     def _release(self) -> None:

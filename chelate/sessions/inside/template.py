@@ -68,7 +68,7 @@ def _run_kernel(request: dict[str, str], report: socket.socket) -> None:
     for descriptor in (1, 2):
         os.dup2(log, descriptor)
     os.close(log)
-    os.chdir(os.path.dirname(request["log"]))  # noqa: PTH120
+    os.chdir(os.path.dirname(request["log"]))
     sys.argv = ["ipykernel_launcher.py", "-f", request["connection_file"]]
     app = sys.modules["ipykernel.kernelapp"].IPKernelApp.instance()
     init_iopub = app.init_iopub
@@ -112,7 +112,7 @@ def _preload() -> None:
 
 def _serve() -> None:
     requests = socket.socket(fileno=os.dup(0))
-    with open(os.devnull) as nothing:  # noqa: PTH123
+    with open(os.devnull) as nothing:
         os.dup2(nothing.fileno(), 0)
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     while True:
@@ -131,7 +131,7 @@ def _serve() -> None:
 
 
 if __name__ == "__main__":
-    sys.path[:] = [p for p in sys.path if p != os.path.dirname(os.path.realpath(__file__))]  # noqa: PTH120
+    sys.path[:] = [p for p in sys.path if p != os.path.dirname(os.path.realpath(__file__))]
     sys.modules["_chelate_template"] = sys.modules[__name__]
     _preload()
     _serve()

@@ -1,0 +1,1 @@
+"""Checks that a notebook's saved outputs come out again."""
