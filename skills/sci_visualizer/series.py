@@ -56,7 +56,8 @@ def drawable(rows: pl.DataFrame, table: Table, result: Result, positive: list[st
         logs = ", or not positive on a log axis" if positive else ""
         result.warning(
             "rows-left-out",
-            f"{(~sound).sum():,} of {len(sound):,} points are not drawn: a value is missing or infinite{logs}",
+            f"{(~sound).sum():,} of {len(sound):,} points are not drawn: "
+            f"a value is missing or infinite{logs}",
             table.place((~sound).arg_true()[0] % table.frame.height),
         )
     return rows.filter(sound)
