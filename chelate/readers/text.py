@@ -1,22 +1,39 @@
 """Bytes to text, for every reader."""
 
+import codecs
 from pathlib import Path
 
-from charset_normalizer import from_bytes
+import chardet
 
 from chelate.errors import CorruptInput
 from chelate.gates.finding import Place
 
 # What researchers' editors and instruments write. A longer list makes short files guess wrong.
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "gb18030", "cp1252"]
+_ENCODINGS = [
+    "utf-8",
+    "utf-8-sig",
+    "utf-16",
+    "utf-16-le",
+    "utf-16-be",
+    "utf-32",
+    "gb18030",
+    "cp1252",
+]
+# Terminal codes, DOS's end-of-file mark and TeX's `~{` would pass for binary or escaped encodings.
+_MISLEADING = bytes.maketrans(b"\a\b\x1a\x1b~", b"AAAAA")
 
 
 def decode(data: bytes, path: str) -> tuple[str, str]:
-    """The text, without its byte-order mark, and the name of its encoding."""
-    match = from_bytes(data, cp_isolation=_ENCODINGS).best()
-    if match is None:
-        raise CorruptInput("this is not a text file", Place(path), hint="Save it as UTF-8.")
-    return str(match), match.encoding
+    """The text, without its byte-order mark, and the name of its codec, such as `utf_8`."""
+    sample = data.translate(_MISLEADING)
+    found = chardet.detect(sample, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)
+    try:
+        codec = codecs.lookup(found["encoding"] or "binary").name
+        return data.decode(codec), codec.removesuffix("-sig").replace("-", "_")
+    except (LookupError, UnicodeDecodeError):
+        raise CorruptInput(
+            "this is not a text file", Place(path), hint="Save it as UTF-8."
+        ) from None
 
 
 def read_text(file: Path, path: str) -> str:

@@ -1,0 +1,1 @@
+"""Extracts the text of a PDF in reading order, page by page."""
