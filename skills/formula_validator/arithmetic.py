@@ -6,57 +6,51 @@ from dataclasses import replace
 from decimal import Decimal
 
 from chelate.readers.numerals import Numeral
-from chelate.readers.units import REGISTRY
+from chelate.readers.units import REGISTRY, Unit
 
 from .dimensions import Analysis, Clash
 from .numeric import MP, Evaluation, Value, compare, entries, is_matrix, shown, unit_of
-from .tree import CALCULUS, Node, apply, number
-from .verdict import IDLE, Verdict
+from .tree import CALCULUS, IMAGINARY, Node, apply, number
+from .verdict import IDLE, Layer, Verdict
 from .wording import Wording
 
 _HOLDS = Verdict("holds", "numeric", evidence="EXACT")
 _ROUGHLY = 0.05
-# A year may be 365 days, and a kilobyte 1024 bytes.
+_TURN = apply("multiply", number(2), Node("constant", text="pi"))
 _BY_CONVENTION = re.compile(r"year|month|byte|bit|\bton\b|calorie|gallon|horsepower")
 
 
 def check_arithmetic(left: Node, right: Node, relation: str, wording: Wording) -> Verdict:
     if _literal(left) and not _literal(right):
         left, right = right, left
+    units = [str(unit) for unit in _units(left, right)]
     equivalence = _literal(left) is not None
-    if (
-        equivalence
-        and not (left.has("unit") and right.has("unit"))
-        and "%" not in str(left) + str(right)
-    ):
-        return IDLE
-    if left.op == right.op == "matrix":
-        return IDLE  # A row operation, or a comparison of entries.
-    units = [str(unit_of(n.text)) for side in (left, right) for n in side.walk() if n.op == "unit"]
+    converts = (left.has("unit") and right.has("unit")) or "percent" in units
+    if (equivalence and not converts) or left.op == right.op == "matrix":
+        return IDLE  # A coding such as 1 = 0, or a row operation.
     if any(unit.startswith("degree_") for unit in units):
         return _temperatures(left, right, relation, wording)
     verdict = _with_units(left, right, relation, wording)
     if verdict.state != "wrong":
         return verdict
-    if equivalence and (verdict.layer == "dimensions" or wording.rescaled):
-        return IDLE  # 1 eV = 11604 K, or a map's scale.
-    conventional = any(map(_BY_CONVENTION.search, units))
-    turns = ["hertz" in unit or "revolution" in unit for unit in units]
-    turn = apply("multiply", number(2), Node("constant", text="pi"))
-    excused = (
-        wording.rescaled
-        or (conventional and _ratio_within(left, right, 0.12))
-        or (equivalence and "day" in units)  # A working day.
-        or (
-            any(turns)
-            and any(
-                _ratio_within(apply(op, left, turn), right, 0.01) for op in ("multiply", "divide")
-            )
-        )
-        or len({term.has("unit") for term in left.terms}) > 1  # 80 + 10% may be 88.
-        or _may_be_variables(left, right, wording)
-    )
-    return replace(verdict, state="suspect") if excused else verdict
+    if equivalence and (verdict.layer == "dimensions" or wording.rescaled or "day" in units):
+        return IDLE  # 1 eV = 11604 K, a map's scale, or a working day.
+    doubts = _may_be_convention(left, right, units) or _may_be_variables(left, right, wording)
+    return replace(verdict, state="suspect") if doubts or wording.rescaled else verdict
+
+
+def _units(*sides: Node) -> list[Unit]:
+    return [unit_of(node.text) for side in sides for node in side.walk() if node.op == "unit"]
+
+
+def _may_be_convention(left: Node, right: Node, units: list[str]) -> bool:
+    """A year may be 365 days, 50 Hz may be 314 rad/s, and 80 + 10% may be 88."""
+    if any(map(_BY_CONVENTION.search, units)) and _ratio_within(left, right, 0.12):
+        return True
+    if any("hertz" in unit or "revolution" in unit for unit in units):
+        turned = apply("multiply", left, _TURN), apply("divide", left, _TURN)
+        return any(_ratio_within(side, right, 0.01) for side in turned)
+    return "percent" in units and len({term.has("unit") for term in left.terms}) > 1
 
 
 def _with_units(left: Node, right: Node, relation: str, wording: Wording) -> Verdict:
@@ -74,44 +68,37 @@ def _with_units(left: Node, right: Node, relation: str, wording: Wording) -> Ver
 
 def _with_units_left_out(left: Node, right: Node, relation: str, wording: Wording) -> Verdict:
     """As in `2 × 9.8 = 19.6 N`, where only one side bothers with units."""
-    units = [unit_of(n.text) for side in (left, right) for n in side.walk() if n.op == "unit"]
+    units = _units(left, right)
     converted = _to_printed_precision(left, right, relation, wording)
     pure = all(unit.dimensionless for unit in units)
-    share = (
-        pure and left.has("divide") and number(100) not in left.walk() and REGISTRY.percent in units
-    )
-    if converted.state == "holds" or share or (pure and left.has("call", "constant")):
+    share = REGISTRY.percent in units and left.has("divide") and number(100) not in left.walk()
+    if converted.state == "holds" or (pure and (share or left.has("call", "constant"))):
         return converted
     left, right = _without_units(left), _without_units(right)
     verdict = _to_printed_precision(left, right, relation, wording)
     if verdict.state != "wrong":
         return verdict
     # The numbers may be in other units than the result: 0.5 × 3 = 90 min.
-    coherent = all(
-        abs(REGISTRY.Quantity(1.0, u).to_base_units().magnitude - 1) < 1e-9 for u in units
-    )
+    in_si = all(REGISTRY.Quantity(1, unit).to_base_units().magnitude == 1 for unit in units)
     shifted = (apply("multiply", left, number(f"1e{power}")) for power in range(-12, 13) if power)
-    if any(_ratio_within(side, right, 0.005) for side in shifted) or not (
-        coherent or pure or _ratio_within(left, right, 0.6)
-    ):
-        return replace(verdict, state="suspect")
-    return verdict
+    by_prefix = any(_ratio_within(side, right, 0.005) for side in shifted)
+    comparable = in_si or pure or _ratio_within(left, right, 0.6)
+    return verdict if comparable and not by_prefix else replace(verdict, state="suspect")
 
 
 def _temperatures(left: Node, right: Node, relation: str, wording: Wording) -> Verdict:
     """A temperature may be a level or a difference, so either reading will do."""
-    verdict = _to_printed_precision(_without_units(left), _without_units(right), relation, wording)
-    given = _literal(left)
-    if given and _literal(right) and left.has("unit") and right.has("unit"):
-        old, new = (next(n for n in side.walk() if n.op == "unit") for side in (left, right))
-        if not unit_of(old.text).is_compatible_with(unit_of(new.text)):
-            return IDLE
-        level = REGISTRY.Quantity(float(Evaluation({})(_without_units(left))), unit_of(old.text))
-        exact = number(f"{level.to(unit_of(new.text)).magnitude:.9f}")
-        verdict = _to_printed_precision(exact, _without_units(right), relation, wording)
-        difference = _to_printed_precision(left, right, relation, wording)
-        return difference if difference.state == "holds" else verdict
-    return replace(verdict, state="suspect") if verdict.state == "wrong" else verdict
+    a, b = _without_units(left), _without_units(right)
+    units = _units(left, right)
+    if not (_literal(left) and len(units) == 2):
+        verdict = _to_printed_precision(a, b, relation, wording)
+        return replace(verdict, state="suspect") if verdict.state == "wrong" else verdict
+    if units[0].dimensionality != units[1].dimensionality:
+        return IDLE
+    if (difference := _to_printed_precision(left, right, relation, wording)).state == "holds":
+        return difference
+    level = REGISTRY.Quantity(float(Evaluation({})(a)), units[0]).to(units[1])
+    return _to_printed_precision(number(f"{level.magnitude:.9f}"), b, relation, wording)
 
 
 def _to_printed_precision(left: Node, right: Node, relation: str, wording: Wording) -> Verdict:
@@ -120,15 +107,11 @@ def _to_printed_precision(left: Node, right: Node, relation: str, wording: Wordi
     holds = replace(_HOLDS, evidence="EMPIRICAL") if numerical else _HOLDS
     if equal:
         return holds
-    layer = "limits" if left.has("limit") or right.has("limit") else "numeric"
+    layer: Layer = "limits" if left.has("limit") or right.has("limit") else "numeric"
     wrong = Verdict("wrong", layer, *_difference(a, b, right))
     if len(entries(a)) != len(entries(b)) or not all(map(MP.isfinite, entries(a) + entries(b))):
         return wrong
-    if (
-        not is_matrix(a)
-        and a.imag
-        and Node("constant", text="i") not in [*left.walk(), *right.walk()]
-    ):
+    if not is_matrix(a) and a.imag and IMAGINARY not in [*left.walk(), *right.walk()]:
         return replace(wrong, state="suspect")  # The real cube root of -8 may be meant.
     gap = _distance(a, b)
     printed = _slack(right, b, lambda n: _half_step(n, left, right, relation, a))
@@ -177,17 +160,13 @@ def _half_step(numeral: Node, left: Node, right: Node, relation: str, value: Val
     if _literal(right) != printed or not printed.value:
         return Decimal(0)
     decimals = any(n.op == "number" and not n.text.isdigit() for n in left.walk())
-    if relation == "≈" or decimals or right.has("unit"):
-        coarse = printed.without_trailing_zeros()
-        # 5500 may have two significant digits, but 20 is not taken to have one.
-        few = len(coarse.value.as_tuple().digits) < 2 and relation != "≈"
-        return (
-            max(printed.step, coarse.step / 10)
-            if few
-            else coarse.step
-            if printed.value >= 1000 or relation == "≈"
-            else printed.step
-        ) / 2
+    coarse = printed.without_trailing_zeros().step
+    if relation == "≈":
+        return coarse / 2
+    if decimals or right.has("unit"):
+        # 5500 may have two significant digits, but neither 5000 nor 50 is taken to have one.
+        two_digits = Decimal(1).scaleb(printed.value.adjusted() - 1)
+        return (min(coarse, two_digits) if printed.value >= 1000 else printed.step) / 2
     return printed.step / 2 if printed.value >= 10 and not MP.isint(value) else Decimal(0)
 
 

@@ -4,6 +4,8 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate
 
 from chelate.readers.documents import Passage
 from chelate.readers.units import Unit, read_unit, unit_at
@@ -20,7 +22,8 @@ _IN_MATH = re.compile(
 _SYMBOL = re.compile(
     r"\$(?P<math>[^$]{1,80})\$|`(?P<code>\w{1,20})`"
     # Without markup, only the verb after it or the word before it shows that it is a symbol.
-    rf"|(?<![\w\\(/^*·'°.-])(?P<bare>\w{{1,12}}(?= (?:is|denotes) (?:the|an?|in|dimensionless|measured)\b)"
+    r"|(?<![\w\\(/^*·'°.-])"
+    r"(?P<bare>\w{1,12}(?= (?:is|denotes) (?:the|an?|in|dimensionless|measured)\b)"
     rf"|{_LETTER}{_SUBSCRIPT}(?= the | \(|: | ?[为是表]))"
     rf"|(?<=[中，；])(?P<chinese>{_LETTER}{_SUBSCRIPT})(?= ?[为是表])",
 )
@@ -40,14 +43,15 @@ _NATURAL_UNITS = re.compile(
     r"|(?:\bc|\\hbar|\bk_\{?B\}?|\bG) ?= ?1(?![\d.]| ?\\)",
     re.I,
 )
+_EXPLAINS = re.compile(r"\W*(?:[Ww]here|[Hh]ere|with|in which|其中|式中)")
 _PRONOUNS = frozenset(["this", "that", "it", "which", "there", "what", "here"])
 
 
 @dataclass(frozen=True)
 class _Declaration:
     unit: Unit
-    passage: int
     tabled: bool
+    section: int
 
 
 class Declarations:
@@ -55,17 +59,17 @@ class Declarations:
 
     def __init__(self, passages: list[Passage], configured: Mapping[str, Unit]) -> None:
         self._configured = {symbol_name(name): unit for name, unit in configured.items()}
-        self._found: dict[str, dict[int, list[_Declaration]]] = defaultdict(
-            lambda: defaultdict(list)
-        )
         self._passages = passages
-        self._sections = [0]
-        for passage in passages[1:]:
-            self._sections.append(self._sections[-1] + (passage.kind == "heading"))
-        for name, declaration in _declarations(passages):
-            self._found[name][self._sections[declaration.passage]].append(declaration)
-        self.names = frozenset({*self._configured, *self._found})
-        self._natural = bool(self._found) and any(_NATURAL_UNITS.search(p.text) for p in passages)
+        self._sections = list(accumulate(int(passage.kind == "heading") for passage in passages))
+        self._in_passage: dict[tuple[str, int], set[_Declaration]] = defaultdict(set)
+        self._in_section: dict[tuple[str, int], set[_Declaration]] = defaultdict(set)
+        self._anywhere: dict[str, set[_Declaration]] = defaultdict(set)
+        for index, name, unit in _declarations(passages):
+            declaration = _Declaration(unit, passages[index].kind == "table", self._sections[index])
+            self._in_passage[name, index].add(declaration)
+            self._in_section[name, declaration.section].add(declaration)
+            self._anywhere[name].add(declaration)
+        self.names = frozenset({*self._configured, *self._anywhere})
 
     def unit(self, name: str, passage: int) -> Unit | None:
         if name in self._configured:
@@ -75,33 +79,34 @@ class Declarations:
 
     def is_firm(self, name: str, passage: int) -> bool:
         """False if its unit comes from a clause in another section, or units may be natural."""
-        if name in self._configured or name not in self._found:
+        if name in self._configured or name not in self._anywhere:
             return True
         here = self._sections[passage]
-        nearest = self._nearest(name, passage)
-        return not self._natural and any(
-            d.tabled or self._sections[d.passage] == here for d in nearest
-        )
+        applies = any(d.tabled or d.section == here for d in self._nearest(name, passage))
+        return applies and not self._natural
 
-    def _nearest(self, name: str, passage: int) -> list[_Declaration]:
-        if not (sections := self._found.get(name)):
-            return []
-        section = sections.get(self._sections[passage], [])
-        following = self._passages[passage + 1].text if passage + 1 < len(self._passages) else ""
-        explains = re.match(r"\W*(?:[Ww]here|[Hh]ere|with|in which|其中|式中)", following)
-        for near in (passage, *([passage + 1] if explains else []), passage - 1):
-            if adjacent := [d for d in section if d.passage == near]:
+    @cached_property
+    def _natural(self) -> bool:
+        return any(_NATURAL_UNITS.search(passage.text) for passage in self._passages)
+
+    def _nearest(self, name: str, passage: int) -> set[_Declaration]:
+        if name not in self._anywhere:
+            return set()
+        following = self._passages[passage + 1 : passage + 2]
+        explained = [passage + 1] if following and _EXPLAINS.match(following[0].text) else []
+        for near in (passage, *explained, passage - 1):
+            if adjacent := self._in_passage.get((name, near)):
                 return adjacent
-        return section or [d for declarations in sections.values() for d in declarations]
+        return self._in_section.get((name, self._sections[passage])) or self._anywhere[name]
 
 
-def _declarations(passages: list[Passage]) -> Iterator[tuple[str, _Declaration]]:
+def _declarations(passages: list[Passage]) -> Iterator[tuple[int, str, Unit]]:
     columns: tuple[int, int] | None = None
     for index, passage in enumerate(passages):
         if passage.kind != "table":
             columns = None
             if passage.kind in ("prose", "caption"):
-                yield from ((n, _Declaration(u, index, False)) for n, u in _clauses(passage.text))
+                yield from ((index, name, unit) for name, unit in _clauses(passage.text))
             continue
         cells = [cell.strip() for cell in passage.text.split("\t")]
         if units := [n for n, cell in enumerate(cells) if _UNIT_HEADER.match(cell)]:
@@ -111,7 +116,7 @@ def _declarations(passages: list[Passage]) -> Iterator[tuple[str, _Declaration]]
             unit = read_unit(cells[columns[1]].strip("[]`"))
             for written in re.split(r",(?![^{]*\})", cells[columns[0]]):
                 if unit is not None and (name := _name(written.strip(" $`"))):
-                    yield name, _Declaration(unit, index, True)
+                    yield index, name, unit
 
 
 def _name(written: str) -> str | None:
@@ -143,7 +148,7 @@ def _clauses(text: str) -> Iterator[tuple[str, Unit]]:
 
 def _is_unit_here(text: str, match: re.Match[str]) -> bool:
     """True for the `$\\mathrm{kg}$` of "the mass ($\\mathrm{kg}$)"."""
-    opened = text[: match.start()][-12:].endswith(("(", "[", "（", " in ", "units of "))
+    opened = text.endswith(("(", "[", "（", " in ", "units of "), 0, match.start())
     return opened and read_unit(match[0].strip("`")) is not None
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from functools import lru_cache, reduce
 from operator import mul
+from typing import cast
 
 from chelate.readers.units import REGISTRY, Unit
 
@@ -35,11 +36,12 @@ class Measure:
         total = dict(self.exponents)
         for name, power in other.exponents:
             total[name] = total.get(name, 0) + power
-        return Measure(frozenset(item for item in total.items() if item[1]), self.unit * other.unit)
+        exponents = frozenset(item for item in total.items() if item[1])
+        return Measure(exponents, self.unit * other.unit)
 
     def __pow__(self, power: Fraction | int) -> "Measure":
         exponents = frozenset((name, own * power) for name, own in self.exponents if power)
-        return Measure(exponents, self.unit ** float(power))
+        return Measure(exponents, cast(Unit, self.unit ** float(power)))
 
     def __str__(self) -> str:
         powers = dict(self.exponents)
@@ -53,7 +55,9 @@ class Measure:
 @lru_cache(maxsize=1024)
 def measure(unit: Unit) -> Measure:
     powers = unit.dimensionality.items()
-    return Measure(frozenset((n, Fraction(p).limit_denominator(1000)) for n, p in powers), unit)
+    return Measure(
+        frozenset((n, Fraction(str(p)).limit_denominator(1000)) for n, p in powers), unit
+    )
 
 
 NONE = measure(REGISTRY.dimensionless)

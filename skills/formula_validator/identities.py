@@ -10,10 +10,9 @@ from .sampling import Condition, Sample, samples
 from .slips import find_slip
 from .symbolic import proves
 from .tree import CALCULUS, Node, apply, number
-from .verdict import Verdict
+from .verdict import OPEN, Layer, State, Verdict
 from .wording import Wording
 
-_LAW = Verdict("open", "numeric")
 _CHEAP_TO_PROVE = 40
 
 
@@ -27,12 +26,8 @@ class Setting:
 
 
 def check_identity(left: Node, right: Node, setting: Setting) -> Verdict:
-    if not (left.is_explicit and right.is_explicit):
-        return _LAW
     operated = left.has(*CALCULUS) or right.has(*CALCULUS)
     left, right = _differentiated(left, right)
-    if not _comparable(left, right):
-        return _LAW
     if _may_not_commute(left, right, setting.wording):
         return Verdict("suspect", "numeric", "its symbols may not commute")
     costly = left.has("integral", "sum", "limit") or right.has("integral", "sum", "limit")
@@ -51,13 +46,16 @@ def check_identity(left: Node, right: Node, setting: Setting) -> Verdict:
         return _confirmed(left, right, negative, setting)
     if any(sample.agrees for sample in seen + negative):
         failed = next(sample for sample in seen if not sample.agrees)
-        state = "wrong" if setting.wording.all_reals else "suspect"
+        state: State = "wrong" if setting.wording.all_reals else "suspect"
         return Verdict(state, "numeric", f"it holds only for some values: {failed}")
     return _refuted(left, right, seen, setting, operated=operated)
 
 
-def _comparable(left: Node, right: Node) -> bool:
+def is_comparable(left: Node, right: Node) -> bool:
     """False for `y = 2x` and `pV = nRT`, which tie different symbols together."""
+    if not (left.is_explicit and right.is_explicit):
+        return False
+    left, right = _differentiated(left, right)
     for one, other in ((left, right), (right, left)):
         if one.op == "symbol" and one.text not in other.symbols and not other.has(*CALCULUS):
             return False
@@ -67,7 +65,7 @@ def _comparable(left: Node, right: Node) -> bool:
 def _confirmed(left: Node, right: Node, negative: list[Sample], setting: Setting) -> Verdict:
     failed = next((sample for sample in negative if not sample.agrees), None)
     if failed and not setting.wording.positive:
-        state = "wrong" if setting.wording.all_reals else "doubtful"
+        state: State = "wrong" if setting.wording.all_reals else "doubtful"
         message = f"it holds for positive values, but {failed}"
         return Verdict(state, "numeric", message, "State the range for which it holds.")
     small = len([*left.walk(), *right.walk()]) <= _CHEAP_TO_PROVE
@@ -90,7 +88,7 @@ def _refuted(
     opaque = any(re.search(r"[('\[]", name) for name in left.symbols | right.symbols)
     named = "symbol" in (left.op, right.op) and not operated
     if named:
-        return _LAW  # A definition or an update, as in x = x + 1.
+        return OPEN  # A definition or an update, as in x = x + 1.
     if (
         opaque
         or setting.wording.posed
@@ -109,7 +107,7 @@ def _refuted(
         return undecided
     if at_zero := _at_zero(left, right):
         return Verdict("wrong", "limits", str(at_zero), hint)
-    layer = "limits" if left.has("limit") or right.has("limit") else "numeric"
+    layer: Layer = "limits" if left.has("limit") or right.has("limit") else "numeric"
     return Verdict("wrong", layer, str(seen[0]), hint)
 
 

@@ -4,10 +4,10 @@ import re
 from collections.abc import Callable, Iterator
 from itertools import islice
 
-from .numeric import MP, Evaluation, Value, entries, shown
+from .numeric import MP, Evaluation, Undefined, Value, entries, is_matrix, shown
 from .sampling import points
 from .tree import Node
-from .verdict import Verdict
+from .verdict import IDLE, Verdict
 from .wording import Wording
 
 Test = Callable[[Value, float], str | None]
@@ -83,12 +83,16 @@ def check_properties(name: str | None, matrix: Node, wording: Wording) -> Iterat
     found = [_BEFORE.search(wording.before), _AFTER.match(wording.after)]
     if name:
         letter = re.escape(name.split()[-1])
-        named = rf"(?<!if )(?<!of )(?<![\w$])\$?(?:\\\w+\{{)?{letter}\}}?\$?(?i:{_IS}{_LIST}){_CONDITIONAL}"
+        symbol = rf"(?<!if )(?<!of )(?<![\w$])\$?(?:\\\w+\{{)?{letter}\}}?\$?"
+        named = rf"{symbol}(?i:{_IS}{_LIST}){_CONDITIONAL}"
         found.append(re.search(named, wording.after.partition("matrix}")[0]))
         found.append(re.search(named, wording.lead))
     claims = [c[0].lower() for m in found if m for c in re.finditer(_ONE, m["list"], re.I)]
     for claim in dict.fromkeys(claims):
-        yield _check(claim, matrix)
+        try:
+            yield _check(claim, matrix)
+        except Undefined:
+            yield Verdict("doubtful", "numeric", "no value could be found for the matrix")
 
 
 def _check(claim: str, matrix: Node) -> Verdict:
@@ -101,6 +105,8 @@ def _check(claim: str, matrix: Node) -> Verdict:
     tolerance = 10.0**-places * len(matrix.args) if rounded else 1e-25
     for point in islice(points([matrix]), 3):
         value = Evaluation(point)(matrix)
+        if not is_matrix(value):
+            return IDLE
         why = test(value, tolerance) if value.rows == value.cols else "it is not square"
         if (why is None) != (plain == claim):
             message = f"the matrix is said to be {claim}, but {why or 'it is'}"

@@ -16,10 +16,11 @@ Value = Any
 """An mpmath number or matrix."""
 
 MOST_DIGITS = 5000
+_DIGITS = 40
 _MOST_TERMS = 20_000
 _MOST_BITS = MOST_DIGITS * 10 // 3
 MP = mpmath.mp.clone()
-MP.dps = 40
+MP.dps = _DIGITS
 
 
 class Undefined(Exception):
@@ -237,6 +238,7 @@ def entries(value: Value) -> list[Value]:
 
 def compare(left: Node, right: Node, point: Mapping[str, Value]) -> tuple[Value, Value, bool]:
     """Both values, and whether they are equal. Large and small numbers get more digits."""
+    MP.dps = _DIGITS  # A time-out may have struck while it was raised.
     run = Evaluation(point)
     a, b = run(left), run(right)
     span = run.span * 3 // 10

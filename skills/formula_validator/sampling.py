@@ -7,7 +7,7 @@ from itertools import islice
 from random import Random
 
 from .numeric import Evaluation, TooLarge, Undefined, Value, compare, entries, shown
-from .tree import Node
+from .tree import IMAGINARY, Node
 
 Point = dict[str, str]
 """Decimal text, which is exact at any precision."""
@@ -54,7 +54,7 @@ def samples(
     names = left.symbols | right.symbols
     relevant = [c for c in conditions if (own := c[0].symbols | c[2].symbols) and own <= names]
     allowed = (p for p in points([left, right], signed=signed) if _meets(p, relevant))
-    imaginary = Node("constant", text="i") in [*left.walk(), *right.walk()]
+    imaginary = IMAGINARY in [*left.walk(), *right.walk()]
     for point in islice(allowed, 16):
         try:
             sample = Sample(point, *compare(left, right, point))

@@ -3,8 +3,8 @@
 import signal
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import lru_cache, reduce
-from operator import add, mul
+from functools import lru_cache
+from operator import neg, truediv
 from typing import Any
 
 import sympy
@@ -20,10 +20,10 @@ _CONSTANTS = {
 }
 _RENAMED = {"abs": "Abs", "ceil": "ceiling", "root": "real_root"}
 _OPERATIONS: dict[str, Callable[..., Any]] = {
-    "add": lambda *terms: reduce(add, terms),
-    "multiply": lambda *factors: reduce(mul, factors),
-    "negate": lambda value: -value,
-    "divide": lambda over, under: over / under,
+    "add": sympy.Add,
+    "multiply": sympy.Mul,
+    "negate": neg,
+    "divide": truediv,
 }
 _LARGEST_POWER = 1000
 # SymPy says in many ways that it cannot do something.
@@ -116,11 +116,7 @@ def _built(node: Node, bound: frozenset[str] = frozenset()) -> Any:
         return _OPERATIONS[node.op](*args)
     # SymPy works out powers and factorials at once, in calls that no signal can stop.
     sized = args[1:] if node.op == "power" else args * (node.text in ("factorial", "binomial"))
-    huge_base = (
-        node.op == "power"
-        and args[0].is_Rational
-        and max(abs(args[0].p), args[0].q).bit_length() > 4000
-    )
+    huge_base = node.op == "power" and args[0].is_Rational and _bits(args[0]) > 4 * _LARGEST_POWER
     if huge_base or any(size.is_Rational and abs(size) > _LARGEST_POWER for size in sized):
         raise OverflowError
     if node.op == "power":
@@ -128,6 +124,10 @@ def _built(node: Node, bound: frozenset[str] = frozenset()) -> Any:
     if node.op != "call" or node.text in ("det", "trace", "transpose"):
         raise NotImplementedError
     return getattr(sympy, _RENAMED.get(node.text, node.text))(*args)
+
+
+def _bits(fraction: Any) -> int:
+    return int(max(abs(fraction.p), fraction.q).bit_length())
 
 
 def _calculus(node: Node, bound: frozenset[str]) -> Any:

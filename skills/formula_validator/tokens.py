@@ -57,6 +57,7 @@ RELATIONS = frozenset("=≈≡<>≤≥≠∼")
 _OPENING, _CLOSING = frozenset("([{"), frozenset(")]}")
 _ROWS = r"(?:equation|align|aligned|alignat|flalign|gather|gathered|split|multline|eqnarray)\*?"
 _BRACED = r"(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*"
+_THOUSANDS = r"(?:(?:,|\{,\}|\\,)\d{3})+(?!\d)"
 _TOKEN = re.compile(
     r"(?P<space>\s+|~|\$|\\[,;:! ]|\\(?:left|right|[bB]igg?[lr]?)(?![A-Za-z])\.?"
     r"|\\(?:displaystyle|textstyle|limits|nolimits|nonumber|notag|boxed)(?![A-Za-z])"
@@ -66,7 +67,7 @@ _TOKEN = re.compile(
     rf"|\\(?:si|unit)\{{(?P<unit>{_BRACED})\}}"
     rf"|(?:\\(?:text(?:rm|it|normal)?|math(?:rm|it)|mbox|operatorname) *\{{|\{{\\rm\b)"
     rf"(?P<upright>{_BRACED})\}}"
-    r"|(?P<number>(?:[1-9]\d{0,2}(?:(?:,|\{,\}|\\,)\d{3})+(?!\d)(?:\.\d+)?|\d+(?:(?:\.|\{,\})\d+)?"
+    rf"|(?P<number>(?:[1-9]\d{{0,2}}{_THOUSANDS}(?:\.\d+)?|\d+(?:(?:\.|\{{,\}})\d+)?"
     r"|\.\d+)(?:[eE][-+]?\d+(?![\^.]\d))?)"
     r"|(?P<raised>[⁻⁺]?[⁰¹²³⁴-⁹]+)|(?P<lowered>[₀-₉]+)"
     r"|(?P<letters>[A-Za-z][A-Za-z0-9]*(?:_(?![{\\])[A-Za-z0-9]*)*)"
@@ -120,20 +121,15 @@ def _letter(character: str) -> str:
 def _first_name(run: str, declared: Container[str], alone: set[str], *, plain: bool) -> str:
     """The name that a run of letters starts with."""
     letters = re.split(r"[\d_]", run)[0]
-    if run in _FUNCTIONS or (
-        len(run) > 1 and run != f"{letters}_" and symbol_name(run) in declared
-    ):
+    subscript_follows = run == f"{letters}_"
+    if run in _FUNCTIONS or (symbol_name(run) in declared and not subscript_follows):
         return run
     if plain:
         known = (c in alone or c in declared for c in letters)
         product = len(letters) > 1 and letters not in _LETTERS and all(known)
         return run[0] if product else run
-    whole = letters in _FUNCTIONS or letters in _LETTERS - {"pi", "mu", "nu", "xi"}
-    return (
-        letters
-        if whole or letters in declared or (run == f"{letters}_" and len(letters) > 3)
-        else run[0]
-    )
+    word = len(letters) > 2 and (letters in _LETTERS or subscript_follows)
+    return letters if word or letters in _FUNCTIONS or letters in declared else run[0]
 
 
 def _word(word: str, declared: Container[str]) -> tuple[Kind, str]:
@@ -156,19 +152,13 @@ def _spelt(match: re.Match[str], declared: Container[str]) -> list[tuple[Kind, s
             return [_word(word, declared)]
         return [("upright", word)]
     if digits := match["number"]:
-        digits = re.sub(r"(?<=[1-9\d])(?:,|\{,\}|\\,)(?=\d{3}(?!\d))(?<!^0\{,\})", "", digits)
+        if re.match(rf"[1-9]\d{{0,2}}{_THOUSANDS}", digits):
+            digits = re.sub(r"[,{}\\]", "", digits)
         return [("number", digits.replace("{,}", ".").lower())]
     if script := match["raised"] or match["lowered"]:
-        digits = unicodedata.normalize("NFKC", script)
-        minus: list[tuple[Kind, str]] = [("mark", "-")] * digits.startswith("−")
         mark = "^" if match["raised"] else "_"
-        return [
-            ("mark", mark),
-            ("mark", "{"),
-            *minus,
-            ("number", digits.lstrip("−+")),
-            ("mark", "}"),
-        ]
+        spelt = f"{mark}{{{unicodedata.normalize('NFKC', script)}}}"
+        return [(token.kind, token.text) for token in tokenize(spelt)]
     return [_mark(match["mark"], declared)] if match["mark"] else []
 
 

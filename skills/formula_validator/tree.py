@@ -56,6 +56,11 @@ class Node(NamedTuple):
         return frozenset().union(*inner)
 
     @property
+    def is_closed(self) -> bool:
+        """Whether it has one value, which an antiderivative has not."""
+        return not self.symbols and all(n.args[1:] for n in self.walk() if n.op == "integral")
+
+    @property
     def terms(self) -> tuple[Node, ...]:
         return self.args if self.op == "add" else (self,)
 
@@ -107,6 +112,9 @@ def _needs_brackets(parent: Node, child: Node) -> bool:
     if parent.op == "divide" and child is parent.args[0]:
         return child.op == "add"
     return _BINDING.get(child.op, 9) <= _BINDING.get(parent.op, 0)
+
+
+IMAGINARY = Node("constant", text="i")
 
 
 def number(value: object) -> Node:

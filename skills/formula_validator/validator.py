@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from dataclasses import dataclass, field
 
-from pydantic import field_validator
+from pydantic import Field, field_validator
 
 from chelate.readers.documents import read_document
 from chelate.readers.units import read_unit
@@ -12,22 +12,24 @@ from chelate.skill import Job, Place, Result, SkillOptions
 
 from .declarations import Declarations
 from .formulas import Formula, find_formulas, visible
-from .judge import LONGEST, Judge, Parsed, Step
+from .judge import Judge, Step
+from .parsed import LONGEST, Parsed
 from .symbolic import OutOfTime, time_limit
-from .verdict import Verdict
+from .verdict import Evidence, Verdict
 from .wording import Wording
 
 SECONDS_FOR_A_FORMULA = 3.0
 _NEIGHBOURS = 8
 _MOST_FINDINGS = 1000
 _MOST_PLACES = 20
+_WEAKEST_FIRST: tuple[Evidence, ...] = ("EMPIRICAL", "SYMBOLIC", "EXACT")
 _REACTION = re.compile(r"\\ce\b")
 
 
 class Options(SkillOptions):
     expr: str | None = None
     """A formula to check by itself, in LaTeX or plain math."""
-    units: dict[str, str] = {}  # noqa: RUF012 (pydantic copies it)
+    units: dict[str, str] = Field(default_factory=dict)
     """Each symbol's unit, such as `{ g = "m/s^2" }`. These outrank the document's."""
 
     @field_validator("units")
@@ -86,42 +88,29 @@ class _Report:
         chains: list[list[Step]] = []
         if len(source) > LONGEST:
             why = f"it is longer than {LONGEST:,} characters"
-            return [[Step(Verdict("doubtful", message=why), source, 0)]]
+            return [[Step(Verdict("doubtful", message=why), source)]]
         try:
             with time_limit(SECONDS_FOR_A_FORMULA):
                 chains.extend([] if _REACTION.search(source) else judge.chains())
         except OutOfTime:
             self.result.transient = True
             why = f"it was not decided within {SECONDS_FOR_A_FORMULA:g} s"
-            chains.append([Step(Verdict("doubtful", "symbolic", why), source, 0)])
+            chains.append([Step(Verdict("doubtful", "symbolic", why), source)])
         return chains
 
     def _record(self, formula: Formula, chain: list[Step]) -> None:
-        states = {step.verdict.state for step in chain}
-        decided = bool(states & {"holds", "wrong"})
-        self.result.checked(self.path, decided)
+        self.result.checked(self.path, any(step.verdict.is_decided for step in chain))
         for step in chain:
             verdict = step.verdict
-            if verdict.state in ("holds", "wrong"):
+            if verdict.is_decided:
                 self.layers[verdict.layer] += 1
                 self.evidence.add(verdict.evidence)
-            if verdict.state in ("wrong", "doubtful") or (
-                verdict.state == "holds" and verdict.message
-            ):
+            if verdict.state == "doubtful" or (verdict.is_decided and verdict.message):
                 self._report(formula.place(step.offset), step)
-        # The first step of a chain names what the others work out, as in f(x) = ... = ...
-        left = [
-            step
-            for step in chain
-            if step.verdict.state == "suspect"
-            or (
-                step.verdict.state == "open"
-                and formula.displayed
-                and not (decided and step.number in (1, None))
-            )
-        ]
-        if left and not states & {"wrong", "doubtful"}:
-            self.undecided.append((formula.place(left[0].offset), left[0]))
+        counted = ("suspect", "open") if formula.displayed else ("suspect",)
+        first = next((step for step in chain if step.verdict.state in counted), None)
+        if first and not any(step.verdict.state in ("wrong", "doubtful") for step in chain):
+            self.undecided.append((formula.place(first.offset), first))
 
     def _report(self, at: Place, step: Step) -> None:
         verdict = step.verdict
@@ -150,8 +139,7 @@ class _Report:
                 "give them in `units`, a symbol table or a where-clause.",
                 subject=" ".join(step.written for _, step in self.undecided),
             )
-        weakest = [name for name in ("EMPIRICAL", "SYMBOLIC", "EXACT") if name in self.evidence]
-        result.evidence = weakest[0] if weakest else None  # type: ignore[assignment]
+        result.evidence = next((level for level in _WEAKEST_FIRST if level in self.evidence), None)
         result.data[self.path or "expr"] = {
             "layers": dict(sorted(self.layers.items())),
             "undecided": [
@@ -167,7 +155,8 @@ class _Report:
         places = list(dict.fromkeys(str(at) for at, _ in self.undecided if at.path))
         more = ", ..." * (len(places) > _MOST_PLACES)
         where = f" ({', '.join(places[:_MOST_PLACES])}{more})" if places else ""
-        return f"{len(self.undecided)} equations could not be decided, such as definitions and laws without units{where}"
+        kinds = "such as definitions and laws without units"
+        return f"{len(self.undecided)} equations could not be decided, {kinds}{where}"
 
 
 def _adjoin(formula: Formula, other: Formula) -> bool:

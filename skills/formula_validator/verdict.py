@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 Layer = Literal["parse", "dimensions", "limits", "numeric", "symbolic"]
+Evidence = Literal["EXACT", "SYMBOLIC", "EMPIRICAL"]
 State = Literal[
     "holds",
     "wrong",
@@ -21,7 +22,12 @@ class Verdict:
     message: str = ""
     """Why. On a step that holds, it is a warning."""
     hint: str | None = None
-    evidence: Literal["EXACT", "SYMBOLIC", "EMPIRICAL"] = "SYMBOLIC"
+    evidence: Evidence = "SYMBOLIC"
+
+    @property
+    def is_decided(self) -> bool:
+        return self.state in ("holds", "wrong")
 
 
+OPEN = Verdict("open")
 IDLE = Verdict("idle")

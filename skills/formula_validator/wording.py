@@ -12,13 +12,14 @@ _DENIED = re.compile(
     re.I,
 )
 _POSED_BEFORE = re.compile(
-    r"\b(?:solv(?:e|ing)|solutions?|roots?|satisf\w+|such that|find|setting|equating|suppose"
-    r"|assum\w+|requir\w+|condition|constraint|intersect\w*|equilibri\w+|curve|locus|the equation)\b"
-    r"|\b(?:[Ii]f|[Ww]hen|unless)\s*$|求解|方程|若|如果|满足|假设",
+    r"\b(?:solv(?:e|ing)|solutions?|roots?|satisf\w+|such that|(?<!we )find|setting|equating"
+    r"|suppose|assum\w+|requir\w+|condition|constraint|intersect\w*|equilibri\w+|curve|locus)\b"
+    r"|\b(?:if|when|unless)\s*$|求解|方程|若|如果|满足|假设",
     re.I,
 )
 _POSED_AFTER = re.compile(
-    r"\b(?:solutions?|roots?|solved?|only (?:if|when|for|at)|for some|iff|at most)\b|的解|解得|当且仅当"
+    r"\b(?:solutions?|roots?|solved?|only (?:if|when|for|at)|for some|iff|at most)\b"
+    r"|的解|解得|当且仅当"
 )
 _SPECIAL_CASE = re.compile(
     r"\b(?:small|neglect|ignor|(?:first|second|leading|lowest).order|approximat|vectors?\b"
@@ -27,7 +28,8 @@ _SPECIAL_CASE = re.compile(
 )
 _ASSERTED = re.compile(
     r"\b(?:identit(?:y|ies)|identically|for (?:all|every|any)|expand(?:s|ing|ed)|expansion gives"
-    r"|simplif(?:ies|ying)|factori[sz](?:es|ing)|factors (?:as|into))\b|\\forall|恒等|对任意|对所有|化简",
+    r"|simplif(?:ies|ying)|factori[sz](?:es|ing)|factors (?:as|into))\b"
+    r"|\\forall|恒等|对任意|对所有|化简",
     re.I,
 )
 _OTHER_ALGEBRA = re.compile(

@@ -3,15 +3,18 @@
 import re
 
 from .reactions import Reaction
-from .species import CHARGE, Composition
+from .species import CHARGE, ELEMENTS, Composition
 
 _CHANGES = (
     "conversion|transformation|transition|reduction|oxidation|pathway|route|ratio|substitution"
     "|mutation|exchange|couple|redox|selectivity|step|process|cycle|charge.transfer|electro\\w+"
+    "|intervalence|band"
 )
 _NAMED_AFTER = re.compile(rf"\)?[ -](?:{_CHANGES})s?\b|的?(?:转化|转变|还原|氧化|路径|过程)")
 _NAMED_BEFORE = re.compile(rf"\b(?:from|(?:{_CHANGES}) (?:of|\())\s*\Z")
-_NUMBERED = re.compile(r"\b(?:Reaction|Equation|Eq\.|Step|Scheme|[Ii]n(?= \d{4} )) \d+ [A-Z(\[]")
+_NUMBERED = re.compile(
+    r"\b(?:Reaction|Equation|Eq\.|Step|Scheme|Table|Fig\.|[Ii]n(?= \d{4} )) \d+ [A-Z(\[]"
+)
 _SUM = re.compile(r" \+ (?:[nx] ?)?[A-Z(]")
 _DOUBLE_BOND = re.compile(r"C(?:H\d?)?=[CNO]")
 
@@ -35,7 +38,7 @@ def is_chemistry(reaction: Reaction) -> bool:
             return False
     if unmistakable:
         return True
-    homely = all(s.is_familiar or (s.is_lone_atom and not s.is_generic) for s in species)
+    homely = all(s.is_familiar or (s.is_lone_atom and s.atoms <= {*ELEMENTS, "M"}) for s in species)
     return (
         homely and any(s.is_familiar for s in species) and (reaction.arrow != "=" or left == right)
     )
@@ -43,20 +46,26 @@ def is_chemistry(reaction: Reaction) -> bool:
 
 def only_names_a_change(reaction: Reaction) -> bool:
     """True for "CO2 → CH4 conversion" and for a pathway, which claim no balance."""
-    if len(reaction.terms) > 2 or _has_amounts(reaction):
+    if len(reaction.terms) > 2:
         return False
+    if _has_amounts(reaction):  # Triplet to singlet oxygen, typed as 3O2 → 1O2.
+        return [term.written_coefficient + term.species.written for term in reaction.right] == [
+            "1O2"
+        ]
     named = _NAMED_AFTER.match(reaction.after) or _NAMED_BEFORE.search(reaction.before)
     return reaction.in_pathway or bool(named)
 
 
 def is_definition(reaction: Reaction) -> bool:
     """True for a sum such as `FeO = FeO + Fe2O3`, given that no coefficients balance it."""
-    if reaction.arrow != "=" or _has_amounts(reaction):
+    if reaction.arrow != "=":
         return False
     left, right = _atoms(reaction)
-    shared = {t.species.written for t in reaction.left} & {
-        t.species.written for t in reaction.right
+    shared = {t.species.formula for t in reaction.left} & {
+        t.species.formula for t in reaction.right
     }
+    if _has_amounts(reaction):
+        return bool(shared) and len(reaction.left) == 1
     return left != right or bool(shared or _DOUBLE_BOND.search(reaction.written))
 
 
@@ -66,10 +75,13 @@ def is_scheme(reaction: Reaction, excess: Composition) -> bool:
         return False
     left, right = _atoms(reaction)
     organic = any(s.is_organic for s in reaction.species)
+    acronym = not all(s.is_unmistakable or s.is_familiar for s in reaction.species)
     return (
         len(reaction.terms) == 2
+        or right < left
         or bool(re.search("[A-Z]", reaction.conditions))
-        or (organic and (left != right or len(reaction.right) == 1))
+        or (organic and len(reaction.right) == 1)
+        or (left != right and (organic or acronym))
     )
 
 

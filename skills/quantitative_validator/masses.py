@@ -26,6 +26,7 @@ _VALUE = re.compile(
 _SPECIES = re.compile(rf"(?<![\w^\\·/-])(?<!\d\.){species_pattern('-=')}(?![A-Za-z\d_^])", re.A)
 _AS_SYMBOL = re.compile(r"(?<![A-Za-z])M(?:_?[rw])?(?:\(|_)\Z")
 _OF = re.compile(rf"(?:{_NAME})\s(?:of|for)\s(?:[a-z]+\s){{0,3}}(?:\(|[a-z]+,\s)?\Z")
+_PART_OF = re.compile(r"(?: in| as|[A-Z\d] (?:and|\+)) \Z")
 _THEN_IS = re.compile(rf"[),]?{_IS}")
 _THEN_NAMED = re.compile(
     rf"\)?[\s,;(]*(?:(?:which|has|with|an?|的)\s*){{0,3}}(?:(?P<name>{_NAME})|M\b){_IS}|\s?\(|[,;]\s"
@@ -87,7 +88,9 @@ def find_masses(text: str) -> Iterator[StatedMass]:
             or (formula.istitle() and len(formula) == 2)
         ):
             kilo = "e3" * (value["unit"] or "").startswith("k")
-            yield StatedMass(start, species, value[0].strip(), readings(value["value"] + kilo))
+            mass = StatedMass(start, species, value[0].strip(), readings(value["value"] + kilo))
+            if float(mass.readings[-1]) < 50 * mass.computed:  # Beyond that, it is a polymer's.
+                yield mass
 
 
 def _value_for(text: str, start: int, end: int) -> re.Match[str] | None:
@@ -99,5 +102,5 @@ def _value_for(text: str, start: int, end: int) -> re.Match[str] | None:
     if named or link.groupdict().get("name"):
         return value
     # "Carbon in CO2 (12 g/mol)" gives the mass of a part, and a bare dalton may be monoisotopic.
-    part = before.endswith((" in ", " as "))
+    part = _PART_OF.search(before)
     return value if value["unit"] not in (None, "Da") and not part else None

@@ -11,14 +11,16 @@ _GROUP = r"\{(?:[^{}]|\{(?:[^{}]|\{[^{}]{0,80}\}){0,80}\}){0,80}\}"
 _LABELS = r"(?:\[[^\[\]\n]{0,80}\]){0,2}"
 _ARROWS = {
     BOTH_WAYS: r"<<?=+>>?|<-+>|[⇌⇋⇄⇆↔⟷⇔⥂⥄]|\\(?:long)?(?:rightleft|leftright)(?:harpoons|arrows?)",
-    FORWARD: r"[-−–—]{1,4}>|={1,3}>|[→⟶➔➝⇾]|\\(?:[lL]ong)?rightarrow|\\to\b|\\textrightarrow",
+    FORWARD: r"(?:--\w[\w ,°]{0,30}-)?[-−–—]{1,4}>|={1,3}>|=[\u4e00-\u9fff△Δ]{1,8}=|[→⟶➔➝⇾⇒]"
+    r"|\\(?:[lL]ong|text)?rightarrow|\\to\b",
     BACKWARD: r"<-{1,2}(?= )|[←⟵]|\\(?:long)?leftarrow",
 }
 _ARROW = "|".join(_ARROWS.values())
 _TOKEN = re.compile(
     rf"(?P<arrow>{_ARROW})(?P<label>{_LABELS}(?=\s))?"
     rf"|\\x(?P<long>rightarrow|rightleftharpoons|longequal)(?P<over>{_LABELS}\s*{_GROUP})"
-    rf"|\\(?:overset|underset|stackrel)(?P<above>{_GROUP})\s*\{{?(?P<under>{_ARROW}|=)\}}?"
+    rf"|\\(?:overset|underset|stackrel)(?P<above>{_GROUP})\s*\{{?"
+    rf"(?:\\(?:over|under)set{_GROUP}\s*\{{?)?(?P<under>{_ARROW}|=)\}}?"
     r"|\\[dt]?frac\s*\{?(?P<top>\d{1,3}?)\}?\s*\{?(?P<bottom>(?<=\{)\d{1,3}(?=\})|\d)\}?"
     rf"|(?P<raised>\^{_GROUP}|[⁰¹²³⁴-⁹⁺⁻]+|\^[-+](?=_))(?P<late>_\d|_\{{\d+\}})?"
     rf"|_(?P<lowered>{_GROUP}|\d)"

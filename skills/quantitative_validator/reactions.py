@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from itertools import pairwise
 
@@ -18,15 +18,16 @@ _COEFFICIENT = (
 _PARTICLE = r"(?P<particle>e(?:\^\{-\}|\^?-)?(?:\(aq\)|_aq)?|h(?:\^\{\+\}|\^?\+)|\*(?!\w))"
 _ENDS = r"(?![A-Za-z\d_^'α-ω]|[-/][A-Za-z\d]|\([A-Za-z]{1,3}\))"
 _ENERGY = re.compile(
-    r"(?:h ?[νv]|γ|Δ|heat|energy|light|sunlight|photons?|热量?|能量|[\d.]{1,9} ?k(?:J|cal)(?:/mol)?)"
-    r"(?![A-Za-z])"
+    r"(?:h ?[νv]|γ(?!-)|Δ|heat|energy|light|sunlight|photons?|热量?|能量"
+    r"|[\d.]{1,9} ?k(?:J|cal)(?:/mol)?|\d\.\d{2,4} V)(?![A-Za-z\d])"
 )
+_LOST_ELECTRONS = re.compile(r" ?- ?(?=\d{0,2} ?e(?![a-z]))")
 _PLUS = re.compile(rf"{_SPACE}(?:; *)?\+{_SPACE}")
 _START = re.compile(r"(?<![A-Za-z\d_^\\/'])(?<!\d\.)(?:[\dA-Z(\[·*^]|[eh](?=[-+^ν ])|heat|energy)")
 _CUT_BEFORE = re.compile(
-    r"(?:\S \+\s{0,2}|\S\+ {0,2}|(?<![A-Za-z'])[mnxyz] |[a-zδ]\) ?(?<=[-+/].\) )|\w-|δ ?)\Z"
+    r"(?:\S \+\s{0,2}|\S\+ {0,2}|(?<![A-Za-z'])[mnxyz] |[a-zδ]\) ?(?<=[-+/].\) )|[^\Wα-ω]-|δ ?)\Z"
 )
-_CUT_AFTER = re.compile(r" {0,4}(?:\+|- ?\d*[A-Ze]|[_^(][^\s(]|/[A-Z\d])")
+_CUT_AFTER = re.compile(r" {0,4}(?:\+|- ?\d* ?[A-Z][a-z]?[A-Z\d+^])|[_^(][^\s(]|/[A-Z\d]")
 
 
 @dataclass(frozen=True)
@@ -77,7 +78,7 @@ class _Grammar:
             rf"{_SPACE}(?:; *)?(?P<arrow>{arrow})(?:⟨(?P<conditions>[^⟩]*)⟩)?{_SPACE}"
         )
         self.term = re.compile(
-            rf"(?:{_COEFFICIENT})?(?P<species>{species_pattern(bonds)}|{_PARTICLE}){_ENDS}"
+            rf"(?:{_COEFFICIENT})?(?:[α-ω]-)?(?P<species>{species_pattern(bonds)}|{_PARTICLE}){_ENDS}"
         )
 
     def chains(self, text: str) -> Iterator[tuple[list[Side], list[re.Match[str]]]]:
@@ -102,18 +103,19 @@ class _Grammar:
 
     def side(self, text: str, start: int) -> Side:
         side = Side(start, start)
-        at = start
+        at, sign = start, 1
         while True:
             if energy := _ENERGY.match(text, at):
                 side.end = energy.end()
             elif found := self._term(text, at):
-                side.terms.append(found[0])
+                side.terms.append(replace(found[0], coefficient=sign * found[0].coefficient))
                 side.end = found[1]
             else:
                 return side
-            if not (plus := _PLUS.match(text, side.end)):
+            lost = _LOST_ELECTRONS.match(text, side.end)
+            if not (join := lost or _PLUS.match(text, side.end)):
                 return side
-            at = plus.end()
+            at, sign = join.end(), -1 if lost else 1
 
     def _term(self, text: str, at: int) -> tuple[Term, int] | None:
         match = self.term.match(text, at)
@@ -157,14 +159,20 @@ def find_reactions(text: str) -> list[Reaction]:
     return sorted(found, key=lambda reaction: reaction.start)
 
 
+def _gained(side: Side, other: Side) -> list[Term]:
+    """`Fe - 2e- → Fe2+` is counted as `Fe → Fe2+ + 2e-`."""
+    lost = [replace(t, coefficient=-t.coefficient) for t in other.terms if t.coefficient < 0]
+    return [term for term in side.terms if term.coefficient >= 0] + lost
+
+
 def _reactions(grammar: _Grammar, text: str) -> Iterator[Reaction]:
     for sides, joins in grammar.chains(text):
         pathway = len(sides) > 2 and all(len(side.terms) <= 1 for side in sides)
         for (left, right), join in zip(pairwise(sides), joins, strict=True):
             if left.terms or right.terms:
                 yield Reaction(
-                    left=left.terms,
-                    right=right.terms,
+                    left=_gained(left, right),
+                    right=_gained(right, left),
                     arrow=join["arrow"][0].replace("═", "="),
                     conditions=join["conditions"] or "",
                     start=left.start if left.terms else join.start("arrow"),

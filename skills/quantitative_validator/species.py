@@ -46,6 +46,8 @@ _PART = re.compile(rf"({_ISOTOPE})?({_ATOM})('*)({_COUNT})?|([(\[])|[)\]]({_COUN
 _HYDRATE_STOP = re.compile(r"\.(?=(?:0\.5|\d{0,2})H2O)")
 # Acetyl, tosyl, aryl and propyl share their symbols with elements.
 _ABBREVIATION = re.compile(r"Ac|Ts|Ar(?=[-A-Z])|(?<=[A-Z-])Ar|Pr(?=OH|Br\b|Cl\b)")
+_NUMERALS = ["I", "II", "III", "IV", "V", "VI", "VII"]
+_OXIDATION_STATE = re.compile(rf"\(({'|'.join(_NUMERALS)})\)")
 _FAMILIAR = re.compile(
     r"[HNOFI]2|O3|S8|P4|CO|NO|OH|HO|HF|HI|HCN|KOH|KI|KF|KCN|HCHO|HCOOH|HOCN|HONO|COS|KSCN"
 )
@@ -65,8 +67,9 @@ class Species:
 
     @property
     def is_generic(self) -> bool:
-        """Whether it holds an isotope's label, or a group whose atoms are not spelt out."""
-        return bool(self.atoms - ELEMENTS or _ABBREVIATION.search(self.formula))
+        """Whether it holds an isotope's label, an oxidation state or a group such as Ph."""
+        shorthand = _ABBREVIATION.search(self.formula) or _OXIDATION_STATE.search(self.formula)
+        return bool(self.atoms - ELEMENTS or shorthand)
 
     @property
     def is_lone_atom(self) -> bool:
@@ -91,7 +94,7 @@ class Species:
         if not self.atoms:
             return charged
         if re.search("[a-z]", self.formula):
-            return charged or not self.is_lone_atom
+            return charged or not (self.is_lone_atom or re.fullmatch("[A-Z]{3,}s", self.formula))
         if re.fullmatch(r"[A-Z]{2,}\d+", self.formula) and not charged:  # PC2, HSP70, but HNO3.
             return bool(re.search(r"(?:[OH][2-4]|[FI][2-7]|[CF]S2|N3)$", self.formula))
         counted = re.search(r"[2-9]|\d\d", self.formula)
@@ -111,6 +114,8 @@ def read_species(written: str, formula: str, charge: str, has_state: bool) -> Sp
 
 def _charges(formula: str, charge: str) -> list[tuple[str, int]]:
     """The ways to divide an ion's last digits between a subscript and its charge."""
+    if state := _OXIDATION_STATE.search(formula):
+        return [(formula.replace(state[0], ""), _NUMERALS.index(state[1]) + 1)]
     sign = -1 if "-" in charge else 1
     size = re.search(r"\d+", charge)
     as_written = (formula, sign * (int(size[0]) if size else charge.count("+") + charge.count("-")))

@@ -18,6 +18,7 @@ from .smiles import LONGEST, find_smiles, tally_smiles
 
 _MOST_FINDINGS = 1000
 _MAY_REACT = re.compile(r"[=＝>→-⇿⟵-⟿➔➝⥂⥄═]|<-|arrow|harpoons|longequal|\\to\b")
+_NO_FIX = "No coefficients balance these species: check their formulas."
 _NOT_A_PROGRAM = {None, "", "text", "txt", "plain", "smiles", "smi", "rsmi", "chem", "mhchem"}
 
 
@@ -93,8 +94,7 @@ class _Check:
             self.result.warning("rounded", message, at, subject=written)
         else:
             self.counts["reactions"] += 1
-            hint = fixed or with_electrons(reaction, counted.excess)
-            hint = hint or "No coefficients balance these species: check their formulas."
+            hint = fixed or with_electrons(reaction, counted.excess) or _NO_FIX
             message = f"{written} does not balance. {counted}"
             self.result.error("unbalanced", message, at, hint=hint, subject=written)
 

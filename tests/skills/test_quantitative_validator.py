@@ -46,6 +46,15 @@ CaCO3 + 2HCl = CaCl2 + H2O + CO2↑
 HA + H2O <=> H3O+ + A-
 NAD+ + H+ + 2 e- -> NADH
 H2 + I2 <=> 2 HI
+2 H2 + O2 -> 2 H2O      (1)
+Cu2+ + 2e- -> Cu +0.34 V
+Zn - 2e⁻ = Zn²⁺
+2H2 + O2 =点燃= 2H2O
+2 NaCl --electrolysis--> 2 Na + Cl2
+γ-Al2O3 + 6HCl -> 2AlCl3 + 3H2O
+O + O2 + M -> O3 + M
+Fe(II) -> Fe(III) + e-
+$$N_2 + 3H_2 \underset{k_2}{\overset{k_1}{\rightleftharpoons}} 2NH_3$$
 2 H~2~ + O~2~ → 2 H~2~O
 2H$_2$ + O$_2$ $\rightarrow$ 2H$_2$O
 $2\,\mathrm{H_2} + \mathrm{O}_{2} \longrightarrow 2\,\mathrm{H}_2\mathrm{O}$
@@ -89,7 +98,8 @@ the CO2 -> CH4 conversion
 the Fe2+ → Fe3+ transition
 NO3- -> NO2- -> NO -> N2O -> N2
 $[DIC] = [CO_2] + [HCO_3^-]$ and NOx = NO + NO2 and TN = NO3- + NH4+
-SiO2 + Al2O3 = 85%
+SiO2 + Al2O3 = 85% and FeO* = FeO + 0.9 Fe2O3 and 3O2 → 1O2
+a copolymer of C2H4 (MW 28000), and a mixture of N2 and O2 (28.97 g/mol)
 ethene, CH2=CH2, and CO2 = 400 ppm and $P_{CO_2} = P_{O_2} + P_{N_2}$
 N>>n and C>N>O and x>>1 and cat a >> b
 PVC (M = 62000 g/mol) and PS (Mw = 1200 g/mol) and carbon in CO2 (12 g/mol)
@@ -103,6 +113,8 @@ n CO2 + n H2O -> (CH2O)n + n O2
 LiCoO2 -> Li1-xCoO2 + x Li+ + x e-
 CH3CH2Br + NaOH -> CH3CH2OH
 $\ce{C6H6 + Br2 ->[FeBr3] C6H5Br}$
+CO2 + H2 -> CH4
+VOCs + O3 -> CO2 + H2O
 RCOOH + SOCl2 -> RCOCl
 ATP + H2O -> ADP + H3PO4
 Step 2 CaCO3 -> CaO + CO2
