@@ -43,7 +43,11 @@ _SETTINGS = re.compile(
 _INSTRUMENT_TEXT = (".txt", ".dat", ".log")
 _DELIMITED = (".csv", ".tsv", ".tab")
 _HEAD_BYTES = 8192
-_PASCO = re.compile(r"(\) |^\"?)(Run|Ensayo|Serie|Durchlauf|Mesure|运行) ?(#|Nr\.? ?|n° ?)\d", re.M)
+RUN_LABEL = re.compile(
+    r"(?<!\w)(Run|Ensayo|Serie|Durchlauf|Mesure|运行) ?(#|Nr\.? ?|n° ?)(?P<number>\d{1,9})"
+)
+"""How PASCO's software marks a column's run."""
+_PASCO = re.compile(rf'(\) |^"?){RUN_LABEL.pattern}', re.M)
 _PHYPHOX = re.compile(
     r"^\"?(Time|Zeit|t) \(s\)\"?[,;\t]\"?((Linear |Absolute )?Acceleration|Gyroscope"
     r"|Magnetic [Ff]ield|Gravity|Illuminance|Pressure \(hPa|Latitude|Sound pressure level"

@@ -22,7 +22,6 @@ _GENE = re.compile(r"[A-Z][A-Za-z]*\d*[A-Z0-9][A-Za-z0-9-]{0,8}")
 _MONTH = "(?i:feb|mar|apr|sept?|oct|nov|dec)"
 _DAY_AND_MONTH = rf"\d{{1,2}}[-/ ]{_MONTH}(-\d+)?|{_MONTH}-\d\d|\d{{1,2}}月\d{{1,2}}日"
 _DATE_OR_SERIAL = r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}( 00:00:00)?|(3[6-9]|4[0-7])\d{3}"
-_TOTAL = r"(?i)^((grand |sub)?totals?|sum|mean|average|合计|总计|平均值?):?$"
 
 
 def non_numbers(values: pl.Series) -> pl.Series:
@@ -44,10 +43,6 @@ def search(batch: Batch) -> dict[Any, Cells]:
             masks["gene-date"] = values.str.contains(f"^({_DAY_AND_MONTH}|{_DATE_OR_SERIAL})$")
         elif _mostly(_GENE, first):
             masks["gene-date"] = values.str.contains(f"^({_DAY_AND_MONTH})$")
-        if values.name == batch.frame.columns[0] and len(values) and values[-1]:
-            last = len(values) - 1
-            if re.match(_TOTAL, values[last]) and (values == values[last]).sum() == 1:
-                found["total-row", values.name] = Cells(1, values[last], batch.place(last))
         for rule, mask in masks.items():
             if cells := Cells.where(mask, values, batch.place):
                 found[rule, values.name] = cells
@@ -91,9 +86,6 @@ def _odd_cells(profile: Profile, column: Column) -> Iterator[Remark]:
         message = f"{such_as(cells)} looks like a gene name that a spreadsheet turned into a date"
         hint = "Import the source again as text: MARCH1 and MARC1 both become 1-Mar."
         yield _warning("gene-date", message, cells.at, hint)
-    if cells := profile.found.get(("total-row", column.name)):
-        message = f"the row {such_as(cells)} looks like a summary, but counts as data"
-        yield _warning("total-row", message, cells.at, "Delete the row.")
     for value, cells in column.codes.items():
         share = f"{cells.count:,} of {profile.rows:,} cells"
         if np.isfinite(value):

@@ -53,7 +53,8 @@ def run(job: Job[Options]) -> Result:
             picture = f"{stem}-{number}.png" if len(scans) > 1 else f"{stem}.png"
             draw(table, job.output / picture)
             result.summary += _summary(path, sheets[-1], picture)
-    result.data[path] = sheets[0] | ({"sheets": sheets} if len(sheets) > 1 else {})
+    main = next((sheet for sheet in sheets if len(sheet["columns"]) > 1), sheets[0])
+    result.data[path] = main | ({"sheets": sheets} if len(sheets) > 1 else {})
     return result
 
 

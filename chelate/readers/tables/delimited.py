@@ -1,6 +1,7 @@
 """CSV, TSV and instruments' text files, in blocks, so that memory does not grow with the file."""
 
 import io
+import unicodedata
 from collections.abc import Iterator
 from contextlib import closing
 
@@ -35,7 +36,8 @@ def open_delimited(source: Input, header: int | None) -> list[Cells]:
     def blocks() -> Iterator[Block]:
         line = 1
         for chunk, last in _chunks(source, encoding):
-            block = _regular_block(chunk, line, delimiter, layout) if line > 1 else None
+            middle = line > 1 and not last
+            block = _regular_block(chunk, line, delimiter, layout) if middle else None
             if block is None:
                 rows = list(split(_lines(chunk), delimiter, line))
                 block = layout.block(rows, first=line == 1, last=last)
@@ -60,6 +62,7 @@ def _encoding(source: Input) -> str:
 
 def _chunks(source: Input, encoding: str) -> Iterator[tuple[bytes, bool]]:
     """Whole rows as UTF-8, and whether they are the last."""
+    size = source.file.stat().st_size
     with source.file.open(encoding=encoding, errors="surrogateescape") as file:
         try:
             text = file.read(HEAD_BYTES).removeprefix("\ufeff")
@@ -69,11 +72,13 @@ def _chunks(source: Input, encoding: str) -> Iterator[tuple[bytes, bool]]:
                 text += more
             while True:
                 chunk = _whole_rows(text, file, source.path)
-                text = file.read(BLOCK_BYTES)
-                if len(text) < HEAD_BYTES // 4:  # Footnotes stay with the rows above them.
-                    yield chunk + _as_utf8(text, source.path), True
+                # Chunks shrink towards the end, since the last is looked at row by row.
+                remaining = size - file.buffer.tell()
+                if remaining < HEAD_BYTES:
+                    yield chunk + _as_utf8(file.read(), source.path), True
                     return
                 yield chunk, False
+                text = file.read(min(BLOCK_BYTES, remaining // 2))
         except UnicodeError:
             raise CorruptInput(
                 f"it starts as {encoding} text, but does not go on so",
@@ -103,7 +108,7 @@ def _as_utf8(text: str, path: str) -> bytes:
             hint="Export the table again.",
         )
     try:
-        return text.encode()
+        return unicodedata.normalize("NFC", text).encode()
     except UnicodeEncodeError:
         # The start of the file was plain ASCII, which says nothing of its encoding.
         return decode(text.encode(errors="surrogateescape"), path)[0].encode()
@@ -128,15 +133,20 @@ def _regular_block(chunk: bytes, line: int, delimiter: str, layout: Layout) -> B
     if delimiter == SPACES or f'{delimiter} "'.encode() in chunk[:HEAD_BYTES]:
         return None
     schema = dict.fromkeys(layout.names, pl.String)
+    quoted = b'"' in chunk
     try:
         frame = pl.read_csv(
-            chunk, has_header=False, separator=delimiter, schema=schema, null_values=[""]
+            chunk,
+            has_header=False,
+            separator=delimiter,
+            schema=schema,
+            null_values=[""] if quoted else None,
         )
     except pl.exceptions.PolarsError:
         return None
     numbers: range | pl.Series = range(line, line + frame.height)
     surplus = _count(chunk, delimiter) - frame.height * (frame.width - 1)
-    if b'"' in chunk:
+    if quoted:
         surplus -= _within_cells(frame, delimiter).sum()
         if _count(chunk, "\n") > frame.height:
             numbers = line + (_within_cells(frame, "\n") + 1).cum_sum().shift(fill_value=0)
@@ -146,10 +156,7 @@ def _regular_block(chunk: bytes, line: int, delimiter: str, layout: Layout) -> B
     heading = layout.header.cells[0] if layout.header else None
     bare = pl.all_horizontal(pl.nth(range(1, frame.width)).is_null()) if frame.width > 1 else True
     unusual = (opening.is_null() | opening.str.starts_with("#")) & bare | (opening == heading)
-    footnote = frame.width > 1 and sum(cell is not None for cell in frame.row(-1)) < 2
-    if footnote or frame.select(unusual.any()).item():
-        return None
-    return Block(frame, numbers)
+    return None if frame.select(unusual.any()).item() else Block(frame, numbers)
 
 
 def _within_cells(frame: pl.DataFrame, character: str) -> pl.Series:

@@ -20,6 +20,10 @@ _FOOTNOTE = re.compile(
     r"[#*†‡©]|(notes?|sources?|abbreviations?|注|备注|(数据|资料)?来源)\s*[:：.]|\(\d+ rows?\)",
     re.I,
 )
+_SUMMARY = re.compile(
+    r"((grand )?totals?|sum(me)?|mean|average|median|s\.d\.|st\.? ?dev|合计|总计|平均值?)[:：]?",
+    re.I,
+)
 _SET_HEADER = "If that is wrong, set `header` to the header's number."
 _MOST_HEADER_ROWS = 3
 _MOST_SETTINGS = 40
@@ -47,10 +51,15 @@ class Layout:
         width = len(self.names)
         notes = [r for r in rows if r.number < self.start and r != self.header] if first else []
         body = [row for row in rows if row.number >= self.start]
+        remarks = list(self.remarks) if first else []
         if last:
             end = self._end_of_data(body)
             body, notes = body[:end], notes + body[end:]
-        remarks = list(self.remarks) if first else []
+            for _ in range(_summaries(body)):
+                row = body.pop()
+                message = f'"{_text(row)[:60]}" sums the table up, and is not read as data'
+                hint = "If it is data, give it another label."
+                remarks.append(self.remark("warning", "total-row", message, row, hint))
         data: list[Row] = []
         for row in body:
             if row.cells[0].startswith("#") and (len(row.cells) != width or row.filled == 1):
@@ -278,6 +287,21 @@ def _name_columns(layout: Layout, labels: list[str], body: Sequence[Row]) -> Non
         layout.remarks.append(
             layout.remark("warning", "duplicate-name", message, layout.header, hint)
         )
+
+
+def _summaries(body: Sequence[Row]) -> int:
+    """How many rows at the end hold only a word such as "Total" and numbers."""
+
+    def is_summary(row: Row) -> bool:
+        words = [cell for cell in row.cells if cell and not NUMBER.fullmatch(cell)]
+        if len(words) != 1 or row.filled < 2 or not _SUMMARY.fullmatch(words[0]):
+            return False
+        return sum(words[0] in other.cells for other in body) == 1  # Or else it is a category.
+
+    count = 0
+    while count < min(len(body) // 3, 5) and is_summary(body[-1 - count]):
+        count += 1
+    return count
 
 
 def _is_value(cell: str) -> bool:

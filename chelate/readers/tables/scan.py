@@ -1,6 +1,7 @@
 """A table of any size, read in batches."""
 
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
@@ -68,6 +69,10 @@ class Scan:
         self._conventions = conventions
         self._typist: Typist | None = None
 
+    def names(self) -> list[str]:
+        """The columns' names, from the start of the file alone."""
+        return next(self._cells.blocks()).frame.columns
+
     def map(self, visit: Callable[[Batch], T]) -> list[T]:
         """What `visit` makes of each batch; there is at least one.
 
@@ -106,7 +111,7 @@ class Scan:
     def _batches(self) -> Iterator[Batch]:
         self.remarks, self.counts, self.notes = [], {}, {}
         offset, doubted = 0, set[str]()
-        for block in self._cells.blocks():
+        for block in _read_ahead(self._cells.blocks()):
             for remark in block.remarks:
                 self._remark(remark)
             if len(self.notes) < _MOST_NOTES:
@@ -160,6 +165,16 @@ class Scan:
                 message = '"NA" is read as a code like the others here, and not as a missing value'
                 hint = "Leave the cell empty if the value is missing."
                 self._remark(Remark("warning", "na-as-text", message, at, hint))
+
+
+def _read_ahead(blocks: Iterator[Block]) -> Iterator[Block]:
+    """Reads the next block while this one is worked on, which keeps a second core busy."""
+    block: Block | None = next(blocks)
+    with ThreadPoolExecutor(1) as reader:
+        while block is not None:
+            following = reader.submit(next, blocks, None)
+            yield block
+            block = following.result()
 
 
 def scan_tables(source: Input, conventions: Conventions) -> list[Scan]:

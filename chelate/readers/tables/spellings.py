@@ -42,7 +42,7 @@ def _integer(cells: pl.Expr) -> pl.Expr:
 
 
 def _float(cells: pl.Expr) -> pl.Expr:
-    return cells.cast(pl.Float64, strict=False).fill_nan(None)
+    return cells.cast(pl.Float64, strict=False)
 
 
 def _unless_code(cells: pl.Expr) -> pl.Expr:
@@ -93,6 +93,11 @@ def _moments(pattern: str, *formats: str) -> Iterator[Spelling]:
     yield Spelling(f"(?:{pattern})(?:{_CLOCK}(?: [AaPp][Mm])?)?", moment)
 
 
+def _iso_date(cells: pl.Expr) -> pl.Expr:
+    """The length keeps `01-02-24` from being read as a day of the year 1."""
+    return pl.when(cells.str.len_bytes() == 10).then(cells.str.to_date("%Y-%m-%d", strict=False))
+
+
 def _zoned(cells: pl.Expr) -> pl.Expr:
     bare = cells.str.replace(" ?UTC$", "Z").str.replace(" ", "T")
     return bare.str.to_datetime("%Y-%m-%dT%H:%M:%S%.f%#z", time_unit="us", strict=False)
@@ -100,7 +105,7 @@ def _zoned(cells: pl.Expr) -> pl.Expr:
 
 def _dates(order: str | None) -> Iterator[Spelling]:
     iso = "[0-9]{4}-[0-9]{1,2}-[0-9]{1,2}"
-    yield Spelling(iso, lambda cells: cells.str.to_date("%Y-%m-%d", strict=False))
+    yield Spelling("[0-9]{4}-[0-9]{2}-[0-9]{2}", _iso_date, direct=True)
     yield from _moments(iso, "%Y-%m-%d")
     yield Spelling(f"{iso}{_CLOCK}(?:Z| ?UTC|[-+][0-9:]{{2,5}})", _zoned)
     year_first = "[0-9]{4}[/.年][0-9]{1,2}[/.月][0-9]{1,2}日?"

@@ -60,21 +60,24 @@ def read_table(
     """Every row of a file's table. `Conventions` explains the options.
 
     A row that cannot be read is a `CorruptInput`. A workbook with several sheets that hold
-    anything is `Unverifiable` without `sheet`, which is a name, or a position counted from 1.
+    tables is `Unverifiable` without `sheet`, which is a name, or a position counted from 1.
     """
-    scan, *others = scan_tables(source, Conventions(sheet, header, decimal, dates))
-    if others:
-        names = ", ".join(each.layout["sheet"] for each in [scan, *others])
-        raise Unverifiable(
-            f"the workbook has several sheets: {names}",
-            Place(source.path),
-            hint="Set `sheet` to the one to read.",
-            rule="sheet",
-        )
+    scans = scan_tables(source, Conventions(sheet, header, decimal, dates))
+    # A sheet of one column beside a wider one is its notes.
+    wide = [each for each in scans if len(scans) > 1 and len(each.names()) > 1]
+    scan, *rivals = wide or scans
+    names = ", ".join(each.layout.get("sheet", "") for each in scans)
+    hint = "Set `sheet` to the one to read."
+    if rivals:
+        message = f"the workbook has several sheets: {names}"
+        raise Unverifiable(message, Place(source.path), hint=hint, rule="sheet")
     batches = scan.map(lambda batch: batch)
     for remark in scan.remarks:
         if remark.severity == "error":
             raise CorruptInput(remark.message, remark.at, hint=remark.hint, rule=remark.rule)
+    if len(scans) > 1:
+        message = f"of the sheets {names}, only {scan.layout['sheet']} is read"
+        scan.remarks.append(Remark("warning", "sheet", message, Place(source.path), hint))
     numbers = pl.concat(pl.Series(batch.place.numbers, dtype=pl.Int64) for batch in batches)
     return Table(
         frame=pl.concat(batch.frame for batch in batches),

@@ -46,7 +46,8 @@ class Typist:
                 self.revisions += 1
             cells = stripped
             typed = cells.to_frame().select(self._reading(0, name)).to_series()
-        return typed
+        # Looking for NaN is much quicker than replacing it.
+        return typed.fill_nan(None) if typed.dtype.is_float() and typed.is_nan().any() else typed
 
     def _likely(self, cells: pl.Series, start: int) -> int:
         """The first spelling from `start` on that suits the first few values."""

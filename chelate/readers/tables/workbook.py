@@ -92,7 +92,13 @@ def _grid(book: fastexcel.ExcelReader, name: str) -> pl.DataFrame:
 def _exact(text: pl.Series, floats: pl.Series) -> pl.Series:
     """As text, fastexcel rounds a number to nine decimals, which makes 1e-12 zero."""
     rounded = (text.cast(pl.Float64, strict=False) != floats).fill_null(False)
-    return floats.cast(pl.String).zip_with(rounded, text).str.strip_chars().replace("", None)
+    return (
+        floats.cast(pl.String)
+        .zip_with(rounded, text)
+        .str.normalize()
+        .str.strip_chars()
+        .replace("", None)
+    )
 
 
 def _rows(grid: pl.DataFrame) -> list[Row]:

@@ -1,0 +1,1 @@
+"""Turns lab sensors' files into tidy tables, fits and a draft report."""

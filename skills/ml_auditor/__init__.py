@@ -1,0 +1,1 @@
+"""Audits a table that a model is trained on."""

@@ -1,0 +1,201 @@
+"""Columns that give the target away.
+
+A column that predicts well is no leak. An error needs a mark that measurement does not leave:
+the target copied, computed, cut at a threshold, or deciding whether a value was recorded.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from scipy.stats import binom
+
+from .problem import Array, Problem, levels, numbers, words
+
+_CHANCE = 1e-9
+_AGREEMENT = 0.9
+"""The correlation of two yes-or-no facts at which they are all but the same fact."""
+_STRONG_CLASSES, _STRONG_QUANTITY = 0.95, 0.98
+_EARLIER = {"lag", "lagged", "prev", "previous", "last", "past", "prior", "baseline", "pre"}
+_MOST_TERMS, _ROWS_FOR_A_SUM = 300, 5000
+
+
+@dataclass(frozen=True)
+class Leak:
+    column: str
+    evidence: str
+    certain: bool = True
+
+
+def strength(problem: Problem, values: pl.Series) -> float:
+    """How much of the target the column tells alone, from 0 to 1, each row being left out."""
+    x, y = numbers(values), problem.y
+    groups = levels(values)
+    if x is not None and groups.max() > 20:
+        # Bins of equal size, and one more for missing values.
+        bins = min(max(len(y) // 10, 4), 100)
+        ranks = values.rank("min").cast(pl.Float64).to_numpy() - 1
+        groups = np.nan_to_num(ranks * bins // values.count(), nan=bins).astype(int)
+    sizes = np.bincount(groups)
+    if not problem.classes:
+        others = (np.bincount(groups, y)[groups] - y) / np.maximum(sizes[groups] - 1, 1)
+        guesses = np.where(sizes[groups] > 1, others, y.mean())
+        binned = 1 - np.mean((y - guesses) ** 2) / y.var()
+        return float(max(binned, 0, _correlation(x, y) ** 2 if x is not None else 0))
+    count = len(problem.classes)
+    table = np.zeros((len(sizes), count), dtype=np.int32)
+    np.add.at(table, (groups, y), 1)
+    ranked = np.sort(table, axis=1)
+    wins = (table == ranked[:, -1:]) & (table - 1 > ranked[:, -2:-1])
+    recall = np.mean((table * wins).sum(axis=0) / table.sum(axis=0))
+    return float(max((recall - 1 / count) / (1 - 1 / count), 0))
+
+
+def find_leak(problem: Problem, values: pl.Series, score: float) -> Leak | None:
+    """The strongest evidence against the column, whose `strength` is `score`."""
+    reveals = _reveals_class if problem.classes else _reveals_quantity
+    found = [*reveals(problem, values, score), *_recorded_afterwards(problem, values)]
+    if score >= (_STRONG_CLASSES if problem.classes else _STRONG_QUANTITY):
+        found.append(Leak(values.name, f"alone it scores {score:.3f} out of 1", certain=False))
+    return max(found, key=lambda leak: leak.certain, default=None)
+
+
+def _reveals_class(problem: Problem, values: pl.Series, score: float) -> Iterator[Leak]:
+    x, y, count = numbers(values), problem.y, len(problem.classes)
+    distinct = values.drop_nulls().n_unique()
+    if distinct <= count and score >= (0.93 if len(y) >= 100 else 0.999):
+        yield Leak(values.name, f"it is the target under other labels (score {score:.3f})")
+    elif x is None:
+        if score >= 0.99 and len(y) >= 10 * distinct:
+            yield Leak(values.name, f"each of its {distinct} values belongs to one class")
+    elif _cut_from(x, y):
+        yield Leak(values.name, "the classes are this column cut at a threshold")
+    elif score > 0.6 and np.isnan(x).mean() < 0.5:
+        x, y = x[~np.isnan(x)], y[~np.isnan(x)]
+        means = np.bincount(y, x, count) / np.maximum(np.bincount(y, minlength=count), 1)
+        gap, scatter = np.diff(np.sort(means)).min(), np.std(x - means[y])
+        on_labels = np.abs(means - np.round(means)).max() < 0.05 and abs(gap - 1) < 0.05
+        if scatter < gap * (0.2 if on_labels else 0.06):
+            yield Leak(values.name, "it is one number for each class, with a little noise")
+
+
+def _reveals_quantity(problem: Problem, values: pl.Series, score: float) -> Iterator[Leak]:
+    x, y, name = numbers(values), problem.y, values.name
+    if 1 < values.n_unique() <= 20 and not values.null_count() and _cut_from(y, levels(values)):
+        yield Leak(name, "it is the target cut into bands")
+    if x is None or values.dtype.is_temporal() or np.count_nonzero(~np.isnan(x)) < 20:
+        return
+    x, y = x[~np.isnan(x)], y[~np.isnan(x)]
+    distinct = np.unique(x)
+    steps = np.diff(y[np.lexsort((y, x))]), np.diff(y[np.lexsort((-y, x))])
+    in_step = (steps[0] >= 0).all() or (steps[1] <= 0).all()
+    # Settings that an experimenter stepped through can be followed closely by an honest response.
+    designed = len(distinct) < 10 or np.std(np.diff(distinct)) < 0.05 * np.mean(np.diff(distinct))
+    # A slow series is close to its own past, which is a fair thing to predict from.
+    drift = np.inf if (np.diff(y) >= 0).all() or (np.diff(y) <= 0).all() else np.std(np.diff(y))
+    distance = np.sqrt(np.mean((x - y) ** 2))
+    named, target = set(words(name)), set(words(problem.target.name))
+    if distance < min(0.03 * y.std(), 0.25 * drift):
+        yield Leak(name, f"it is the target itself, to within {distance:.2g}")
+    elif not designed and _correlation(x, y) ** 2 > 1 - 1e-6:
+        yield Leak(name, "it is the target on another scale")
+    elif not designed and in_step and min(len(distinct), len(np.unique(y))) >= 50:
+        yield Leak(name, "it ranks the rows exactly as the target does")
+    elif score >= _STRONG_QUANTITY and len(max(target, key=len, default="")) > 2:
+        if target < named and not named & _EARLIER and distance < drift * 0.5:
+            yield Leak(name, f"it is named after the target, and scores {score:.3f} out of 1")
+
+
+def _recorded_afterwards(problem: Problem, values: pl.Series) -> Iterator[Leak]:
+    """Whether there is a value, or whether it is zero, can depend on the outcome."""
+    missing = values.is_null().to_numpy()
+    for outcome, label in _outcomes(problem):
+        yield from _decided(values.name, ~missing, "has a value", outcome, label, problem, 0)
+        yield from _decided(values.name, missing, "is missing", outcome, label, problem, 0)
+        # A yes-or-no column is zero for a reason of its own, and so are sparse counts.
+        if values.dtype.is_numeric() and values.drop_nulls().n_unique() > 2:
+            other = (values != 0).fill_null(False).to_numpy()
+            zero = (values == 0).fill_null(False).to_numpy()
+            if zero.any() and (problem.classes or label.endswith("0")):
+                yield from _decided(values.name, other, "is not 0", outcome, label, problem, 0.5)
+                yield from _decided(values.name, zero, "is 0", outcome, label, problem, 0.9)
+
+
+def _outcomes(problem: Problem) -> Iterator[tuple[Array, str]]:
+    y, name = problem.y, problem.target.name
+    for index, label in enumerate(problem.classes):
+        yield y == index, f"{name} is {label}"
+    if not problem.classes:
+        middle = np.median(y)
+        yield y == 0, f"{name} is 0"
+        yield y != 0, f"{name} is not 0"
+        yield y > middle, f"{name} is above its median"
+        yield y <= middle, f"{name} is at most its median"
+
+
+def _decided(
+    name: str, rows: Array, state: str, outcome: Array, label: str, problem: Problem, cover: float
+) -> Iterator[Leak]:
+    """`cover` is the share of the outcome's rows that a one-sided sign must mark to be certain."""
+    count, hits = np.count_nonzero(rows), np.count_nonzero(rows & outcome)
+    if not count or hits < 0.9 * count or count == len(rows):
+        return
+    prior = outcome.mean()
+    same = _correlation(rows, outcome) >= _AGREEMENT
+    pure = count - hits <= count * (1 - prior) / 50
+    if (same or pure) and binom.sf(hits - 1, count, prior) < _CHANCE:
+        covers = hits >= cover * np.count_nonzero(outcome)
+        one_sided = bool(problem.classes) and covers and prior < 0.95
+        yield Leak(
+            name,
+            f"in {hits:,} of the {count:,} rows where it {state}, {label}, "
+            f"against {outcome[~rows].mean():.0%} of the other rows",
+            certain=bool(same or one_sided),
+        )
+
+
+def _cut_from(x: Array, classes: Array) -> bool:
+    """Whether the classes are ranges of `x` that meet where its values lie thick.
+
+    Kinds that a measurement tells apart, such as species, have a thin stretch between them.
+    """
+    order = np.argsort(x)[: np.count_nonzero(~np.isnan(x))]
+    x, classes = x[order], classes[order]
+    cuts = np.flatnonzero(np.diff(classes)) + 1
+    if not len(cuts) or len(cuts) >= len(np.unique(classes)) or (x[cuts] == x[cuts - 1]).any():
+        return False
+    reach = min(np.diff([0, *cuts, len(x)]).min() // 3, 50)
+    if reach < 5 or len(np.unique(x)) < 5 * (len(cuts) + 1):
+        return False
+    across = x[cuts + reach - 1] - x[cuts - reach]
+    sides = x[cuts - reach] - x[cuts - 3 * reach] + x[cuts + 3 * reach - 1] - x[cuts + reach]
+    gap = x[cuts] - x[cuts - 1]
+    grain = np.median(np.diff(np.unique(x)))
+    return bool(across.sum() <= 0.75 * sides.sum() + grain and (gap <= across / 4 + grain).all())
+
+
+def find_sum(problem: Problem, features: Sequence[pl.Series]) -> Iterator[Leak]:
+    """The parts of a target that is their sum or difference."""
+    terms = [f for f in features if f.dtype.is_numeric() and f.null_count() < len(f) / 20]
+    if problem.classes or not 2 <= len(terms) <= _MOST_TERMS:
+        return
+    matrix = pl.DataFrame(terms).cast(pl.Float64).head(_ROWS_FOR_A_SUM).to_numpy()
+    whole = np.isfinite(matrix).all(axis=1)
+    matrix, y = matrix[whole], problem.y[:_ROWS_FOR_A_SUM][whole]
+    if len(y) < 2 * len(terms) + 10:
+        return
+    signs = np.linalg.lstsq(matrix - matrix.mean(axis=0), y - y.mean())[0].round().clip(-1, 1)
+    if np.count_nonzero(signs) > 1 and np.abs(y - matrix @ signs).max() < 1e-3 * y.std():
+        parts = [(sign, term.name) for sign, term in zip(signs, terms, strict=True) if sign]
+        formula = " ".join(f"{'+' if sign > 0 else '−'} {name}" for sign, name in parts)
+        for _, name in parts:
+            yield Leak(name, f"{problem.target.name} = {formula.removeprefix('+ ')} in every row")
+
+
+def _correlation(x: Array, y: Array) -> float:
+    known = ~np.isnan(x)
+    x, y = x[known].astype(float), y[known].astype(float)
+    if len(x) < 10 or not (x.std() and y.std()):
+        return 0.0
+    return float(np.mean((x - x.mean()) / x.std() * (y - y.mean()) / y.std()))
