@@ -28,7 +28,7 @@ def workspace_of(arguments: Namespace) -> Workspace:
     return Workspace.find(arguments.root, Path.cwd())
 
 
-def _workspace_if_any(arguments: Namespace) -> Workspace | None:
+def workspace_if_any(arguments: Namespace) -> Workspace | None:
     from pathlib import Path
 
     from chelate.workspace.layout import Workspace
@@ -57,7 +57,7 @@ def skills(arguments: Namespace) -> None:
     """List the skills, the workspace's own too."""
     from chelate.plan.discovery import listing
 
-    workspace = _workspace_if_any(arguments)
+    workspace = workspace_if_any(arguments)
     found = listing(workspace.root if workspace else None)
     if arguments.json:
         print_json({"skills": found})
@@ -91,7 +91,7 @@ def doctor(arguments: Namespace) -> None:
     """Show what is installed, and how to get the rest."""
     from chelate.runner.doctor import examine
 
-    checks = examine(_workspace_if_any(arguments))
+    checks = examine(workspace_if_any(arguments))
     if arguments.json:
         print_json({"checks": [check.model_dump() for check in checks]})
     else:

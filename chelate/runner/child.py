@@ -19,6 +19,7 @@ from pydantic import BaseModel, ValidationError
 
 from chelate.gates.gate import GateResult
 from chelate.plan.catalog import Skill
+from chelate.plan.request import Command
 from chelate.readers.source import Files, Input
 from chelate.runner.confinement import cap_memory, confine
 from chelate.runner.unit import Code, artifacts_in, call, load
@@ -54,6 +55,7 @@ class Setting(BaseModel):
     gates: list[GateResult]
     process: Path | None
     memory_mb: int
+    command: Command
 
 
 class Answer(BaseModel):
@@ -154,6 +156,7 @@ class _Child:
             python=setting.python,
             gates=setting.gates,
             process=setting.process,
+            command=setting.command,
         )
         result = call(self._code, job)
         for stream in (sys.stdout, sys.stderr):

@@ -123,6 +123,8 @@ class SkillWork:
         if self._manifest.network:
             named = {k: v for k, v in self._context.env.items() if k.startswith("CHELATE_")}
             settings["the network settings"] = digest(named)
+        if not self._manifest.confined:
+            settings["the command"] = self._context.request.command
         if self._manifest.reads_gates:
             passing = {"timestamp", "cached", "provenance"}
             earlier = [gate.model_dump_json(exclude=passing) for gate in self._gates]
@@ -262,6 +264,7 @@ class SkillWork:
             python=python,
             gates=list(self._gates),
             process=context.process,
+            command=context.request.command,
             memory_mb=table.memory_mb or max(4096, psutil.virtual_memory().total >> 21),
         ).model_dump(mode="json") | {"env": context.env}
 

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import Generic, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict
 
@@ -40,6 +40,8 @@ class Job(Generic[OptionsT]):
     """The run's earlier results, if the manifest sets `reads_gates`."""
     process: Path | None = None
     """The folder that the `artifacts` of `gates` are relative to."""
+    command: Literal["pipeline", "check", "run"] = "run"
+    """Only a skill that is not `confined` may let this change its answer."""
 
     @property
     def input(self) -> Input:

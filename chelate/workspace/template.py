@@ -26,3 +26,14 @@ def lay_down(root: Path) -> list[str]:
             f"{problem.filename} is needed as a folder, but a file is in the way."
         ) from None
     return created
+
+
+def lay_down_skill(root: Path, name: str) -> Path:
+    """A small working gate in the workspace's `skills/`, to be changed into the user's own."""
+    folder = root / "skills" / name.replace("-", "_")
+    if folder.exists():
+        raise UsageError(f"{folder} exists already.")
+    folder.mkdir(parents=True)
+    for file in filter(Path.is_file, (_TEMPLATE / "skill").iterdir()):
+        (folder / file.name).write_text(file.read_text().replace("NAME", name))
+    return folder
