@@ -9,16 +9,8 @@ from chelate.errors import CorruptInput
 from chelate.gates.finding import Place
 
 # What researchers' editors and instruments write. A longer list makes short files guess wrong.
-_ENCODINGS = [
-    "utf-8",
-    "utf-8-sig",
-    "utf-16",
-    "utf-16-le",
-    "utf-16-be",
-    "utf-32",
-    "gb18030",
-    "cp1252",
-]
+_UNICODE = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
+_ENCODINGS = [*_UNICODE, "gb18030", "cp1252"]
 # Terminal codes, DOS's end-of-file mark and TeX's `~{` would pass for binary or escaped encodings.
 _MISLEADING = bytes.maketrans(b"\a\b\x1a\x1b~", b"AAAAA")
 
@@ -28,7 +20,7 @@ def decode(data: bytes, path: str) -> tuple[str, str]:
     sample = data.translate(_MISLEADING)
     found = chardet.detect(sample, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)
     try:
-        codec = codecs.lookup(found["encoding"] or "binary").name
+        codec = codecs.lookup(found["encoding"] or "binary").name.replace("ascii", "utf-8")
         return data.decode(codec), codec.removesuffix("-sig").replace("-", "_")
     except (LookupError, UnicodeDecodeError):
         raise CorruptInput(
