@@ -95,7 +95,7 @@ def _whole_stl(data: bytes) -> bytes:
     text = data.lower()
     if text.rfind(b"endsolid") <= text.rfind(b"vertex "):
         raise ValueError
-    return data
+    return b"\n".join(data.splitlines())
 
 
 def _whole_ply(data: bytes) -> bytes:
@@ -112,9 +112,10 @@ def _whole_ply(data: bytes) -> bytes:
             case ["property", kind, _]:
                 least += count * _ply_size(kind)
     if b"format ascii" in header:
-        if body.strip().count(b"\n") + 1 < records:
+        if len(body.strip().splitlines()) < records:
             raise ValueError
-    elif records and len(body.partition(b"\n")[2]) > least:
+        return b"\n".join(data.splitlines())
+    if records and len(body.partition(b"\n")[2]) > least:
         try:
             load_ply(BytesIO(data), skip_materials=True)
         except ValueError:

@@ -177,6 +177,16 @@ def test_binary_ply_of_mixed_polygons_is_not_called_corrupt(trial, write):
     assert trial(SKILL, write("cut.ply", whole[:-13])).status == "FAIL"
 
 
+@pytest.mark.parametrize("end", [b"\r\n", b"\r"])
+def test_text_formats_take_any_line_end(trial, write, end):
+    texts = {
+        "a.ply": cube().export(file_type="ply", encoding="ascii"),
+        "a.stl": cube().export(file_type="stl_ascii").encode(),
+    }
+    run = trial(SKILL, *(write(name, text.replace(b"\n", end)) for name, text in texts.items()))
+    assert [each["volume"] for each in run.result.data.values()] == pytest.approx([8, 8])
+
+
 def test_point_cloud_is_unchecked(trial, save):
     run = trial(SKILL, save("scan.ply", trimesh.PointCloud(cube().vertices)))
     assert (run.status, rules(run)) == ("UNVERIFIED", ["no-triangles"])
