@@ -2,10 +2,10 @@
 
 import re
 from collections import Counter, defaultdict, deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import zip_longest
+from itertools import pairwise, zip_longest
 from typing import Literal
 
 from rapidfuzz.distance import Indel
@@ -19,7 +19,7 @@ _ALIKE = 0.45
 """The share of their words that two paragraphs need in common to be one, reworded."""
 _CANDIDATES = 8
 _COMMON = 50
-"""A word in more paragraphs than this does not help to find one."""
+"""A mark in more paragraphs than this does not help to find one."""
 
 
 class Paragraph:
@@ -43,6 +43,11 @@ class Paragraph:
             for t in self.tokens
             if t["number"] or t[0].isalpha()
         ]
+
+    @property
+    def marks(self) -> Iterable[object]:
+        """Its words and pairs of words, by which a paragraph like it can be looked up."""
+        return dict.fromkeys([*self.words, *pairwise(self.words)])
 
     def between(self, start: int, end: int) -> str:
         """The text of some tokens, with the space that follows them."""
@@ -160,14 +165,14 @@ def _reworded(
     free = set(range(len(old))) - set(same.values())
     holders = defaultdict(list)
     for index in sorted(free):
-        for word in set(old[index].words):
-            holders[word].append(index)
+        for mark in old[index].marks:
+            holders[mark].append(index)
     scored, expected = [], -1
     for index, paragraph in enumerate(new):
         expected = same.get(index, expected + 1)
         if index in same:
             continue
-        telling = (holders[word] for word in dict.fromkeys(paragraph.words))
+        telling = (holders.get(mark, ()) for mark in paragraph.marks)
         shared = Counter(other for held in telling if len(held) <= _COMMON for other in held)
         for other in free & {expected, *(n for n, _ in shared.most_common(_CANDIDATES))}:
             alike = Indel.normalized_similarity(old[other].shape, paragraph.shape)

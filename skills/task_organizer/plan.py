@@ -48,7 +48,6 @@ class Plan:
 
 def make_plan(root: Path, folder: str) -> Plan:
     everywhere = files_in(root, ".", ZONES)
-    in_place = [path for path in everywhere if _RUN_IN_PLACE.fullmatch(path)]
     paths = [
         path
         for path in everywhere
@@ -56,16 +55,15 @@ def make_plan(root: Path, folder: str) -> Plan:
         and not (_RUN_IN_PLACE.fullmatch(path) or _READ_IN_PLACE.fullmatch(path))
     ]
     moving = set(paths)
-    staying = [*in_place, *files_in(root, _OWN)]
-    staying += [p for p in everywhere if p not in moving and not _READ_IN_PLACE.fullmatch(p)]
+    beside = [p for p in everywhere if p not in moving and not _READ_IN_PLACE.fullmatch(p)]
     configured = _configured(root, paths)
     plan, taken = Plan(), set[str]()
-    for group in _groups(paths, mentions(root, paths, staying)):
+    for group in _groups(paths, mentions(root, [*paths, *beside], files_in(root, _OWN))):
         own = [path for path in group if path in moving]
         below = {path: PurePosixPath(path).relative_to(folder) for path in own}
         together = {path: f"{_OWN}/{below[path]}" for path in own}
         if len(own) < len(group):
-            reason = f"{min(set(group) - moving)} depends on it"
+            reason = f"it goes with {min(set(group) - moving)}, which stays"
         elif not configured.isdisjoint(own):
             reason = "chelate.toml depends on it"
         elif any(re.search(r"\bmaterial/", source_of(root / path)) for path in own):

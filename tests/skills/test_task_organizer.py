@@ -114,6 +114,12 @@ def test_what_the_project_depends_on_stays(organize, root, write):
     assert contents(root) == files | {"link.csv": "1"}
 
 
+def test_a_file_that_reads_from_outside_the_folder_stays(organize):
+    files = {"inbox/fit.py": "open('../shared/a.csv')", "shared/a.csv": "1"}
+    data = organize("plan", files=files, folder="inbox").result.data
+    assert data == {"inbox/fit.py": {"stays": "it goes with shared/a.csv, which stays"}}
+
+
 @pytest.mark.parametrize("folder", ["..", "absent", "material"])
 def test_a_folder_that_cannot_be_sorted_is_refused(organize, folder):
     assert organize("plan", files={"material/a.csv": "1"}, folder=folder).findings("unchecked")

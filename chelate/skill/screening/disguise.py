@@ -32,7 +32,7 @@ _STYLED = (
 CHARACTERS = (
     rf"[{_TAGS}]+|[{_ZERO_WIDTH}]+|[{_STYLED}{_TRADITIONAL}]+|[{_LOOKALIKES}]+[A-Za-z]"
     rf"|[A-Za-z][{_LOOKALIKES}]+"
-    r"|(\\u[0-9a-fA-F]{4})+|\\[nt]|(&#x?[0-9a-fA-F]{2,6};|&nbsp;)+"
+    r"|\x1b\[[0-9;]*m|(\\u[0-9a-fA-F]{4})+|\\[nt]|(&#x?[0-9a-fA-F]{2,6};|&nbsp;)+"
 )
 """The disguises that are worth a look even in a large table."""
 _DISGUISE = re2.compile(
@@ -86,7 +86,7 @@ def tag_runs(text: str) -> Iterator[re.Match[str]]:
 
 
 def _plain(found: str) -> str:
-    if found.endswith(("{", ">")):
+    if found.endswith(("{", ">")) or found.startswith("\x1b"):
         return " " if found.startswith("<br") else ""
     if found.startswith("\\u"):
         units = bytes.fromhex(found.replace("\\u", ""))

@@ -56,7 +56,7 @@ _PLACEHOLDER = re.compile(
     re.IGNORECASE,
 )
 _EXPRESSION = re.compile(r"[(\[]|^[A-Za-z_]\w*(?:[.$][A-Za-z_]\w*)+\)*$|^[~./]|://")
-_LOCAL_HOST = re.compile(r"[^.]*|127\..*|0\.0\.0\.0|(?:.*\.)?example\.\w+")
+_LOCAL_HOST = re.compile(r"[^.]*|127\..*|0\.0\.0\.0|(?:.*\.)?(?:example|company|domain)\.\w+")
 
 
 @dataclass(frozen=True, slots=True)
