@@ -37,5 +37,5 @@ def read_document(source: Input) -> Document:
     except RecursionError:
         raise reading.past_limit("its markup is nested too deeply") from None
     reading.end_paragraph()
-    mark_references(reading.document.passages)
+    mark_references(reading.document)
     return reading.document

@@ -63,6 +63,8 @@ class Mention:
 
     name: str
     place: Place
+    bare: bool = False
+    """True for a Markdown `@key` outside brackets, which might instead be a person's handle."""
 
 
 @dataclass(slots=True)

@@ -1,9 +1,11 @@
 """Finds a typed reference list, in any format, by its heading."""
 
 import re
+from collections import defaultdict
 from dataclasses import replace
 
-from chelate.readers.documents.model import Passage
+from chelate.gates.finding import Place
+from chelate.readers.documents.model import Document, Passage
 
 _NUMBER = r"(?:[\dIVX]{1,4}[.)]?\s*|[一二三四五六七八九十]+、\s*)?"
 REFERENCES_HEADING = re.compile(
@@ -24,12 +26,12 @@ _DATED = re.compile(
 )
 
 
-def mark_references(passages: list[Passage]) -> None:
+def mark_references(document: Document) -> None:
     """Turn the prose under a References heading into `reference` passages.
 
     Gates skip references, so a paragraph with no date or address in it stays prose.
     """
-    listing = False
+    passages, listing = document.passages, False
     for index, passage in enumerate(passages):
         if passage.kind not in ("heading", "prose"):
             continue
@@ -40,3 +42,16 @@ def mark_references(passages: list[Passage]) -> None:
             listing = False
         elif listing and _DATED.search(passage.text):
             passages[index] = replace(passage, kind="reference")
+    links = defaultdict(list)
+    for link in document.links:
+        links[link.place].append(link.name)
+    for index, passage in enumerate(passages):
+        if passage.kind == "reference":
+            passages[index] = _with_addresses(passage, links)
+
+
+def _with_addresses(reference: Passage, links: dict[Place, list[str]]) -> Passage:
+    """A reference's DOI is often only the target of a link."""
+    addresses = [address for _, place in reference.marks for address in links.pop(place, [])]
+    unseen = [a for a in dict.fromkeys(addresses) if a.split("doi.org/")[-1] not in reference.text]
+    return replace(reference, text=" ".join([reference.text, *unseen]))

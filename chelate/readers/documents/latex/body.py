@@ -29,7 +29,18 @@ _SPACES = re.compile(r"[ \t]*")
 _OPENS_GROUP = re.compile(r"(?:\[[^\]\n]{0,200}\])?(?=\{(?!\}))")
 _ANOTHER_GROUP = re.compile(r"(?=[\[{])")
 _ROW_SPACING = re.compile(r"\*?(?:\[-?[\d.]+ *[a-z]{2}\])?")
-_DIMENSION = re.compile(r" *=? *-?[\d.]+ *(?:[a-z]{2}\b|\\[a-z]+)")
+_DIMENSION = re.compile(r" *=? *-?[\d.]+(?:pt|e[mx]|[cm]m|in)\b")
+_BETWEEN_NUMBERS = re.compile(r"(?<=\d)\}\{\d")
+_THOUSANDS = re.compile(r"(?<=\d\\,)\d{3}")
+_NOTHING = re.compile("")
+_OPTION = re.compile(r"\[[^\]\n]*\]")
+# What follows a command that prints nothing, other than its groups.
+_SETTINGS = {
+    **dict.fromkeys(["toprule", "midrule", "bottomrule", "addlinespace", "footnotemark"], _OPTION),
+    **dict.fromkeys(["printbibliography", "pagebreak"], _OPTION),
+    "cmidrule": re.compile(r"(?:\[[^\]\n]*\])?\([lr]*\)"),
+    "csname": re.compile(r"[^\n]{0,100}?\\endcsname"),
+}
 _DOCUMENT = re.compile(r"\\begin ?\{document\}")
 _UNPRINTED = re.compile(r"\\[a-zA-Z]+|[{}$\\]")
 
@@ -90,6 +101,8 @@ class Body(Cursor):
     def _sign(self, sign: str) -> None:
         if sign in "{}":
             self._depth += 1 if sign == "{" else -1
+            # Two arguments of an unknown command must not run together into one number.
+            self._write(" " * bool(_BETWEEN_NUMBERS.match(self.text, self.at - 1)))
         elif sign in _MATH_ENDS:
             self._math(sign)
         elif sign == "&" and self._in_row():
@@ -114,22 +127,18 @@ class Body(Cursor):
         if handler := _HANDLERS.get(name):
             handler(self)
         elif name in vocabulary.SILENT:
-            self.options()
-            self.group("(") if name == "cmidrule" else None
+            self.take(_SETTINGS.get(name, _NOTHING))
             self.skip(vocabulary.SILENT[name])
         elif name in vocabulary.SYMBOLS:
             self._symbol(name)
         elif vocabulary.CITATION.fullmatch(name):
             self._cite(name)
-        elif not self.take(_OPENS_GROUP) and not self.take(_DIMENSION):
+        elif not (self.take(_OPENS_GROUP) or self.take(_DIMENSION) or name.startswith("if")):
             # Its meaning is unknown, and dropping it could change a number or a formula.
             self._write(f"\\{name}")
 
     def _symbol(self, name: str) -> None:
-        groups_digits = (
-            name == "," and (self.text[self.at - 3 : self.at + 3]).replace("\\,", "").isdigit()
-        )
-        self._write("" if groups_digits else vocabulary.SYMBOLS[name])
+        self._write("" if _THOUSANDS.match(self.text, self.at) else vocabulary.SYMBOLS[name])
         if name.isalpha() and vocabulary.SYMBOLS[name].isalpha() and len(name) <= 2:
             self.take(_SPACES)
 
@@ -142,8 +151,11 @@ class Body(Cursor):
 
     def _quantity(self, name: str) -> None:
         count, has_unit = quantities.QUANTITIES[name]
-        self.options()
-        numbers = "–".join(quantities.number(self.string(self.group())) for _ in range(count))
+        # The units package writes a number where siunitx has its settings.
+        given = [text for text in map(self.string, self.options()) if "=" not in text and not count]
+        numbers = "".join(given) + "–".join(
+            quantities.number(self.string(self.group())) for _ in range(count)
+        )
         unit = quantities.unit(self.string(self.group()).replace("\\%", "%")) if has_unit else ""
         self._write(f"{numbers}°" if name == "ang" else f"{numbers} {unit}".strip())
 
@@ -266,7 +278,9 @@ class Body(Cursor):
         self._end_paragraph()
         self.skip(vocabulary.TABLES.get(name, 0) + vocabulary.LAYOUTS.get(name, 0))
         self.skip(written == "tabular*")
-        self.options()
+        for option in self.options():
+            if "\\cite" in self.string(option):  # A theorem's source.
+                self._read(option)
         if name in vocabulary.TABLES or name == "thebibliography":
             self._outer_kinds.append(self.reading.kind)
             self.reading.kind = "table" if name in vocabulary.TABLES else "reference"

@@ -30,10 +30,11 @@ _INLINE_CODE = re.compile(
     r"\*?(?:\[[^\]\n]{0,200}\])?(?:\{(?P<braced>[^{}\n]*)\}|([^a-zA-Z\s])(?P<code>.{0,500}?)\2)"
 )
 _CONDITIONAL = re.compile(r"%.*|\\(?:(if(?!thenelse|f\b)[a-zA-Z@]*+(?!\{))|(fi|else)\b|.)")
+_DEFINITION = re.compile(rf"^\\({'|'.join(sorted(DEFINERS))})(?![a-zA-Z@])", re.MULTILINE)
 _CHUNK_END = re.compile(r"^@[ \t]*$", re.MULTILINE)
 _DOCUMENT_CLASS = re.compile(r"^[^%\n]*\\documentclass", re.MULTILINE)
 _ACTED_ON = DEFINERS | frozenset(
-    """verb Verb lstinline mintinline Sexpr iffalse endinput end{document} input include subfile
+    """verb Verb lstinline mintinline Sexpr iffalse usepackage endinput end{document} input include subfile
     subfileinclude InputIfFileExists import subimport inputfrom subinputfrom includefrom
     subincludefrom""".split()
 )
@@ -89,10 +90,13 @@ class Expansion:
             define(cursor, name)
         elif name in ("verb", "Verb", "lstinline", "mintinline", "Sexpr"):
             return self._inline_code(cursor, name)
+        elif name == "usepackage":
+            self._local_packages(cursor)
         elif name == "iffalse":
             self._switched_off(cursor)
         elif name in ("endinput", "end{document}"):
             self._set_aside(recast(source.cut(cursor.at), "comment"))
+            self._output.add("\n\n" * (name != "endinput"), source.place(cursor.at))
             cursor.at = cursor.end
         elif name not in self.reading.macros:
             return self._include(cursor, found.start())
@@ -115,6 +119,7 @@ class Expansion:
             self.reading.document.labels.append(Mention(label[1], cursor.source.place(cursor.at)))
         named = _LANGUAGE.search(options[0])
         language = options[1] if environment == "minted" else named[1].lower() if named else None
+        language = "tikz" if environment.endswith("picture") else language
         end = re.compile(rf"\\end ?\{{{re.escape(environment)}\}}")
         self._block(cursor, end, language, comment=environment == "comment")
 
@@ -132,8 +137,22 @@ class Expansion:
             cursor.skip(1)
         if code := cursor.take(_INLINE_CODE):
             span = code.span("code" if code["braced"] is None else "braced")
-            self._set_aside(recast(cursor.source.cut(*span), "code"))
+            if name == "Sexpr":  # Its value is not known until the document is rendered.
+                self._output.add("…", cursor.source.place(span[0]))
+            else:
+                self._set_aside(recast(cursor.source.cut(*span), "code"))
         return bool(code)
+
+    def _local_packages(self, cursor: Cursor) -> None:
+        """Authors often keep their macros in a .sty file of their own."""
+        cursor.options()
+        for name in cursor.string(cursor.group()).split(","):
+            if package := self.reading.find([f"{name.strip()}.sty"], self._folders):
+                text = self.reading.text_of(package)
+                inside = Cursor(self.reading, at_one_place(text, cursor.source.place()))
+                while found := inside.seek(_DEFINITION):
+                    inside.at = found.end()
+                    define(inside, found[1])
 
     def _switched_off(self, cursor: Cursor) -> None:
         start, depth = cursor.at, 0

@@ -54,7 +54,7 @@ SILENT = _counts(
     flushbottom raggedbottom phantomsection printbibliography linenumbers nolinenumbers sloppy
     onecolumn twocolumn singlespacing onehalfspacing doublespacing footnotemark makeatletter
     makeatother FloatBarrier newblock tightlist arraybackslash strut leavevmode ignorespaces
-    unskip allowbreak nobreak begingroup endgroup boldmath pause titlepage item par""",
+    unskip allowbreak nobreak begingroup endgroup boldmath pause titlepage expandafter csname""",
     """vspace hspace usepackage RequirePackage bibliographystyle pagestyle thispagestyle color
     pagenumbering cline cmidrule rowcolor cellcolor textcolor colorbox index hypersetup noalign
     graphicspath captionsetup lstset sisetup geometry scalebox rotatebox raisebox parbox linespread

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
@@ -10,16 +10,21 @@ from markdown_it.token import Token
 from chelate.readers.documents.draft import numbered, placed
 from chelate.readers.documents.latex import read_fragment
 from chelate.readers.documents.markdown.inline import DISPLAY_MATH, Inline
-from chelate.readers.documents.markdown.metadata import read_chunk_options, read_front_matter
+from chelate.readers.documents.markdown.metadata import (
+    read_chunk_options,
+    read_front_matter,
+    read_project_settings,
+)
 from chelate.readers.documents.model import Kind, Mention, Passage
 from chelate.readers.documents.reading import Reading
 from chelate.readers.includes import markdown_targets
 from chelate.readers.source import Input
 
 _PARSER = (
+    # Past its own limit on nesting it would drop text without a word.
     MarkdownIt("commonmark", {"maxNesting": 10_000})
     .enable("table")
-    .disable(["inline", "text_join", "html_block", "reference"])
+    .disable(["inline", "text_join", "html_block", "reference", "hr"])
 )
 _JOINT = "\ufdd1"
 # Math, comments and LaTeX environments run on through lines that look like lists or headings.
@@ -35,13 +40,15 @@ _UNBROKEN = re.compile(
 _QUOTED = re.compile(r"[ \t]*(?:>[ \t]?)*")
 _CAPTION = re.compile(r"(?:Table)?: +(?=\S)")
 _RULED = re.compile(r"^ *(?:\+[-=:]+\+[-=:+]*|-{3,}(?: +-{3,})+) *$", re.MULTILINE)
-_RULE = re.compile(r"[-=:+| ]*")
+_RULE = re.compile(r"[-=:+|*_ ]*")
 _LANGUAGE = re.compile(r"[{.=\s]*([\w+-]+)")
-_INCLUDE = re.compile(r"\{\{< *include [^<>\n]+>\}\}")
+_COMMENT_OR_INCLUDE = re.compile(r"(?s:<!--.*?(?:-->|\Z))|(?<!`)(\{\{< *include [^<>\n]+>\}\})")
 
 
 def read_markdown(reading: Reading, source: Input) -> None:
     read_blocks(reading, numbered(reading.text_of(source), source.path), source)
+    if source.path == reading.main.path:
+        read_project_settings(reading, source)
 
 
 def read_blocks(reading: Reading, whole: Passage, source: Input) -> None:
@@ -54,9 +61,7 @@ class _Blocks:
         self.source = source
         self.body = body
         self.lines = _join_spans(reading, body.text).split("\n")
-        self.starts = [0]
-        for line in self.lines:
-            self.starts.append(self.starts[-1] + len(line) + 1)
+        self.starts = list(accumulate((len(line) + 1 for line in self.lines), initial=0))
 
     def read(self) -> None:
         in_table = False
@@ -91,10 +96,12 @@ class _Blocks:
         if _RULED.search(text.text):
             self._ruled_table(text)
             return
+        if _RULE.fullmatch(text.text):
+            return
         caption = _CAPTION.match(text.text)
         kind: Kind = "heading" if heading else "caption" if caption else "prose"
         done = caption.end() if caption else 0
-        for include in _INCLUDE.finditer(text.text):
+        for include in (found for found in _COMMENT_OR_INCLUDE.finditer(text.text) if found[1]):
             self._write(text.cut(done, include.start()), kind)
             self._include(text.cut(*include.span()))
             done = include.end()

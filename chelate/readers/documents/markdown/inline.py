@@ -2,6 +2,8 @@
 
 import html
 import re
+from bisect import bisect_right
+from functools import cached_property
 from urllib.parse import unquote
 
 from chelate.readers.documents.draft import recast
@@ -21,17 +23,20 @@ INLINE_MATH = (
     r"|[ ](?=[^$\n]*[=\\^_])(?![\d.,]+\s+[a-z]{2})(?:\\.|[^$\\`\n])++(?<=[ ]))\$(?!\d)"
 )
 _BRACKETED = r"(?:\\.|[^\[\]\\]|\[(?:\\.|[^\[\]\\])*+\])*+"
-_TARGET = r"""\(\s*+(?P<{}><[^<>\n]*>|(?:[^\s()]|\([^\s()]*+\))*+)(?:\s+["'][^\n()]*["'])?\s*\)"""
+# Not a state, as in [Ag(CN)2](aq).
+_TARGET = r"""\((?!(?:aq|[slg])\))\s*+(?P<{}><[^<>\n]*>|(?:[^\s()]|\([^\s()]*+\))*+)(?:\s+["'][^\n()]*["'])?\s*\)"""
 _TAGS = (
     "a|b|i|u|p|em|strong|span|div|font|center|small|big|mark|ins|img|br|hr|table|thead|tbody|tr|td"
     "|th|ul|ol|li|h[1-6]|figure|figcaption|caption|details|summary|blockquote|code|pre|kbd|section"
 )
 _RULES = {
     "comment": r"<!--(?P<hidden>(?:(?!<!--|-->)(?s:.))*+)-->",
-    "code": r"(?<!`)(?P<ticks>`++)(?P<source>(?:[^`]|(?!(?P=ticks)(?!`))`++){1,2000}+)(?P=ticks)",
+    "code": r"(?<!`)(?P<ticks>`++)(?P<source>(?:[^`]|(?!(?P=ticks)(?!`))`++){1,2000}+)"
+    r"(?P=ticks)",
     "displayed": DISPLAY_MATH,
     "inline_math": INLINE_MATH,
-    "delimited": r"\\(?:\((?P<round>(?:\\[^()]|[^\\])++)\\\)|\[(?P<square>(?:\\[^\[\]]|[^\\])++)\\\])",
+    "delimited": r"\\\((?P<round>(?:\\[^()]|[^\\])++)\\\)"
+    r"|\\\[(?P<square>(?:\\[^\[\]]|[^\\])++)\\\]",
     "bookdown": r"\\?@ref\((?P<referred>[^()\s]+)\)",
     "command": r"\\(?P<name>[a-zA-Z]+)\*?",
     "line_break": r"\\\n|(?<! ) {2,}+\n|<br ?/?>",
@@ -42,13 +47,14 @@ _RULES = {
     "boundary": r"^\[\^[^\[\]\s]+\]:|^ *:::+ *[\w-]*",
     "dropped": r"\[\^[^\[\]\s]+\]|\{\{<[^<>\n]*>\}\}",
     "link": rf"\[(?P<label>{_BRACKETED})\](?:{_TARGET.format('address')}|(?=\{{[.#]|\{{\w+=))",
-    "address_only": r"<(?P<angled>https?://[^\s<>]+)>|https?://[^\s<>|]+",
+    "address_only": r"<(?P<angled>https?://[^\s<>]+)>|https?://[^\s<>|\[\]*]+",
     "citation": r"(?<![A-Za-z0-9_./@])@(?:\{(?P<braced>[^{}\s]+)\}"
     r"|(?P<key>[A-Za-z0-9_](?:[^\W\u3400-\u9fff]|[:.#$%&+?<>~/-](?=[A-Za-z0-9_]))*+"
     r"|[\u3400-\u9fff][\w:-]*+))",
-    "attributes": r"\{(?:[#.][a-zA-Z]|-\}|(?:width|height|style|fig-\w+|layout[\w-]*)=)[^{}\n]*+\}?",
+    "attributes": r"\{(?:[#.][a-zA-Z]|-(?=\})|(?:width|height|style|fig-\w+|layout[\w-]*)=)"
+    r"[^{}\n]*+\}",
     "script": r"<(?P<tag>su[bp])>(?P<tagged>[^<>]{1,80})</su[bp]>"
-    r"|(?<!~)~(?P<low>[\w+−,.()-]{1,20})~(?!~)|\^(?P<high>[\w+−–,.*†-]{1,20})\^",
+    r"|(?<!~)~(?P<low>[\w+−,.()-]{1,20})~(?!~)|\^(?![\d+-]*[+-]\+|\d*[+-]+[A-Z])(?P<high>[\w+−–,.*†-]{1,20})\^",
     "struck": r"~~(?P<deleted>[^~]+)~~|<(?:del|s|style|script)\b[^<>]*>(?P<unseen>[^<]*)</\w+>",
     "html": rf"<(?P<closes>/?)(?P<element>{_TAGS})(?:\s+[\w-]+ *=[^<>]*+)? ?/?>",
     "entity": r"&#?\w{1,30};",
@@ -69,12 +75,19 @@ _EVALUATED = re.compile(r"(r) |\{(r|python|julia)\} ")
 _IDENTIFIER = re.compile(r"(?<=[{ ])#([\w:.-]+)")
 _HTML_ADDRESS = re.compile(r"""\b(src|href|id)=["']([^"']+)""")
 _LOOKS_LIKE_MATH = re.compile(r"[=^_<>\\+]")
+# A reaction in SMILES is full of what Markdown takes for links, emphasis and citations.
+_ATOMS = r"[\w@+=#:.*/\\()\[\]%-]"
+_SMILES = re.compile(rf"(?<!\S){_ATOMS}++(?<!-)>{_ATOMS}*+>{_ATOMS}++")
+_OPEN_BRACKET = re.compile(r"\[[^\[\]]*\Z")
+_MATH_ONLY = frozenset(["frac", "dfrac", "tfrac", "sqrt", "binom"])
+_PARAMETERS = re.compile(r"(?:#\d)+")
 _ADJOINING = re.compile(r"(?=[\[{])")
 _EMPHASIS_ENDS = {
     run: re.compile(rf"(?<=[^\s\\]){re.escape(run)}" + (r"(?![^\W_])" if "_" in run else ""))
     for run in ("*", "**", "***", "_", "__", "___")
 }
 _MAX_EMPHASIS = 2000
+_MAX_BRACKET = 500
 
 
 class Inline(Cursor):
@@ -83,6 +96,10 @@ class Inline(Cursor):
         self.at, self.end = span or outer
         closers: dict[int, int] = {}
         while found := _NEXT.search(self.text, self.at, self.end):
+            if typed_end := self._end_of_typed_word(found.start()):
+                self.reading.paragraph.copy(self.source, self.at, typed_end)
+                self.at = typed_end
+                continue
             self.reading.paragraph.copy(self.source, self.at, found.start())
             self.at = found.end()
             if found.lastgroup == "emphasis":
@@ -91,6 +108,15 @@ class Inline(Cursor):
                 getattr(self, f"_{found.lastgroup}")(found)
         self.reading.paragraph.copy(self.source, self.at, self.end)
         self.at, self.end = outer
+
+    @cached_property
+    def _typed_words(self) -> list[tuple[int, int]]:
+        return [word.span() for word in _SMILES.finditer(self.text)] if ">" in self.text else []
+
+    def _end_of_typed_word(self, offset: int) -> int | None:
+        index = bisect_right(self._typed_words, (offset, len(self.text))) - 1
+        end = min(self._typed_words[index][1], self.end) if index >= 0 else 0
+        return end if end > offset else None
 
     def formula(self, start: int, end: int, *, display: bool) -> None:
         formula = self.source.cut(start, end)
@@ -147,10 +173,12 @@ class Inline(Cursor):
                 self.at = closing.end()
         elif name in DEFINERS:
             self.argument()
-            self.take(re.compile(r"(?:#\d)+"))
+            self.take(_PARAMETERS)
         while self.take(_ADJOINING) and (self.group() or self.group("[")):
             pass
-        if self.at > found.end() or name in self.reading.macros or name in SILENT:
+        if name in _MATH_ONLY:
+            self.reading.paragraph.copy(self.source, found.start(), self.at)
+        elif self.at > found.end() or name in self.reading.macros or name in SILENT:
             read_fragment(self.reading, self.source.cut(found.start(), self.at))
         else:
             self._write(found[0], found)
@@ -200,7 +228,11 @@ class Inline(Cursor):
         if _QUARTO_LABEL.match(key):
             self._refer(key[0].lower() + key[1:], found)
         else:
-            self.reading.document.citations.append(self._mention(key, found))
+            before = self.text[max(0, found.start() - _MAX_BRACKET) : found.start()]
+            citation = Mention(
+                key, self.source.place(found.start()), not _OPEN_BRACKET.search(before)
+            )
+            self.reading.document.citations.append(citation)
             self.reading.mention(f"@{key}", self.source.place(found.start()))
 
     def _attributes(self, found: re.Match[str]) -> None:
@@ -239,8 +271,7 @@ class Inline(Cursor):
         in_formula = before.isascii() and (before.isalnum() or before in (")", "]", "^"))
         if after.strip() and not in_formula:
             limit = min(self.end, end + _MAX_EMPHASIS)
-            self.reading.spend(_MAX_EMPHASIS // 100)
-            if closing := _EMPHASIS_ENDS[run[0] * len(run)].search(self.text, end + 1, limit):
+            if closing := _EMPHASIS_ENDS[run].search(self.text, end + 1, limit):
                 closers[closing.start()] = closing.end()
                 return
         self._write(run, found)

@@ -1,14 +1,18 @@
 """YAML front matter, and the options of code chunks."""
 
+import posixpath
 import re
 from collections.abc import Iterator
+from pathlib import PurePosixPath
 
 import yaml
 
+from chelate.gates.finding import Place
 from chelate.readers.documents.latex.expansion import expanded
 from chelate.readers.documents.markdown.inline import Inline
 from chelate.readers.documents.model import Kind, Mention, Passage
 from chelate.readers.documents.reading import Reading
+from chelate.readers.source import Input
 
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(?=[\w#\"'])(.*?)\n(?:---|\.\.\.)[ \t]*(?=\n|\Z)", re.S)
 _MAX_FRONT_MATTER = 200_000
@@ -27,23 +31,40 @@ def read_front_matter(reading: Reading, whole: Passage) -> Passage:
     if not found:
         return whole
     matter = whole.cut(*found.span(1))
-    try:
-        fields = yaml.compose(matter.text, yaml.SafeLoader)
-    except yaml.YAMLError:
-        return whole
-    if not isinstance(fields, yaml.MappingNode):
+    if not (fields := list(_fields(matter.text))):
         return whole
     reading.code(matter, "yaml", display=True)
-    for key, value in fields.value:
-        for scalar in _scalars(value):
-            _read_field(reading, str(key.value), scalar, matter)
+    for name, value in fields:
+        _read_field(reading, name, value, matter)
     return whole.cut(found.end())
 
 
-def _scalars(node: yaml.Node) -> Iterator[yaml.ScalarNode]:
-    for item in node.value if isinstance(node, yaml.SequenceNode) else [node]:
-        if isinstance(item, yaml.ScalarNode) and item.value:
-            yield item
+def read_project_settings(reading: Reading, source: Input) -> None:
+    """A Quarto project names its bibliography once, for all the documents below it."""
+    folders = [str(folder) for folder in PurePosixPath(source.path).parents]
+    if not (settings := reading.find(["_quarto.yml", "_quarto.yaml"], folders)):
+        return
+    for name, value in _fields(reading.text_of(settings)[:_MAX_FRONT_MATTER]):
+        if name == "bibliography":
+            file = posixpath.join("/", posixpath.dirname(settings.path), value.value)
+            place = Place(settings.path, value.start_mark.line + 1)
+            named = Mention(posixpath.relpath(file, posixpath.join("/", folders[0])), place)
+            reading.document.bibliographies.append(named)
+
+
+def _fields(text: str) -> Iterator[tuple[str, yaml.ScalarNode]]:
+    """Each top-level field's value, or each item of its list. Nothing, if the YAML is broken."""
+    try:
+        mapping = yaml.compose(text, yaml.SafeLoader)
+    except yaml.YAMLError:
+        return
+    seen = set()
+    for key, value in mapping.value if isinstance(mapping, yaml.MappingNode) else []:
+        for item in value.value if isinstance(value, yaml.SequenceNode) else [value]:
+            # An alias could repeat one long value any number of times.
+            if isinstance(item, yaml.ScalarNode) and item.value and id(item) not in seen:
+                seen.add(id(item))
+                yield str(key.value), item
 
 
 def _read_field(reading: Reading, name: str, value: yaml.ScalarNode, matter: Passage) -> None:

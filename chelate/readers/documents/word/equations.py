@@ -20,7 +20,13 @@ _COMMANDS = {
     **dict.fromkeys("·⋅∙", "\\cdot "),
     **{sign: f"\\{sign}" for sign in "%#{}$"},
     **dict.fromkeys("\u200b\u2061\u2062", ""),
-    "−": "-", "∗": "*", "′": "'", "…": "\\ldots ", "‖": "\\|", "∬": "\\iint ", "∆": "\\Delta ",
+    "−": "-",
+    "∗": "*",
+    "′": "'",
+    "…": "\\ldots ",
+    "‖": "\\|",
+    "∬": "\\iint ",
+    "∆": "\\Delta ",
 }
 _TO_LATEX = str.maketrans(_COMMANDS)
 _STYLED_LETTER = re.compile("[\U0001d400-\U0001d7ff\u210e]")

@@ -1,0 +1,1 @@
+"""Assembles the manuscripts and the gates' reports into LaTeX, Word or slides."""
