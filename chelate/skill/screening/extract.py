@@ -114,8 +114,7 @@ def _chunks(source: Input, size: int) -> Iterator[tuple[str, int]]:
         sample = stream.read(_SAMPLE)
     if len(sample) == _SAMPLE and b"\0" not in sample:  # Not in the middle of a character.
         sample = sample.rpartition(b"\n")[0] or sample.rpartition(b" ")[0] or sample
-    plain = sample.isascii() and b"\0" not in sample
-    encoding = "utf_8" if plain else decode(sample, source.path)[1]
+    _, encoding = decode(sample, source.path)
     with source.file.open(encoding=encoding, errors="surrogateescape") as stream:
         line, carried = 1, ""
         while fresh := stream.read(size):
