@@ -1,0 +1,123 @@
+"""Compares the statements of each quantity. Each meets a bounded number of others."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import product
+from pathlib import PurePosixPath
+
+from chelate.readers.numerals import Numeral
+from chelate.readers.units import REGISTRY, Unit
+from chelate.skill import Result
+
+from .statements import Statement
+from .wording import PREPOSITIONS, case_markers
+
+Stated = tuple[str, Statement]
+"""A main document's path, and a statement in it or in one of its parts."""
+_MOST_VERSIONS = 20
+
+
+def compare_all(stated: Iterable[Stated], family: Mapping[str, str], result: Result) -> None:
+    quantities: dict[tuple[object, ...], list[Stated]] = defaultdict(list)
+    for path, statement in stated:
+        dimensions = statement.unit and statement.unit.dimensionality
+        file_case = case_markers(PurePosixPath(path).stem.replace("_", " "))
+        key = (statement.name, dimensions, statement.series, file_case - {"new"})
+        quantities[key].append((path, statement))
+    for statements in quantities.values():
+        alike: dict[frozenset[str], list[Stated]] = defaultdict(list)
+        for path, statement in statements:
+            alike[statement.context].append((path, statement))
+        for group in alike.values():
+            varies = _varies([statement for _, statement in group])
+            for first, (path, second) in _pairs(group, family):
+                _compare(first, second, path, varies or _doubt(first, second), result)
+        # "The period was 2 s" and "the pendulum swung with a period of 3 s" may be one thing.
+        plain = alike.pop(frozenset(), [])
+        worded = [group[0] for context, group in alike.items() if not _sets_a_case(context)]
+        if plain and len(worded) == 1:
+            for first, (path, second) in _pairs([plain[0], *worded], family):
+                _compare(first, second, path, "the two sentences are worded differently", result)
+
+
+def _pairs(
+    group: Sequence[Stated], family: Mapping[str, str]
+) -> Iterator[tuple[Statement, Stated]]:
+    """Each statement with its document's first, and each document with the first of the others."""
+    firsts: dict[str, Statement] = {}
+    for path, statement in group:
+        if firsts.setdefault(path, statement) is not statement:
+            yield firsts[path], (path, statement)
+    versions: dict[str, list[Stated]] = defaultdict(list)
+    for path, statement in firsts.items():
+        versions[family[path]].append((path, statement))
+    reference, *others = (found[-_MOST_VERSIONS:] for found in versions.values())
+    for other in others:
+        # An old version may be out of date, so it is enough that one version agrees.
+        pairs = [(first, second) for (_, first), second in product(reference, other)]
+        yield next((pair for pair in pairs if _agree(pair[0], pair[1][1])), pairs[-1])
+
+
+def _compare(
+    first: Statement, second: Statement, path: str, doubt: str | None, result: Result
+) -> None:
+    if _agree(first, second):
+        result.checked(path)
+        return
+    if first.cases != second.cases or (first.topic and second.topic not in ("", first.topic)):
+        return
+    rough = first.hedged or second.hedged or first.unit != second.unit
+    if rough and _agree(first, second, roughly=True):
+        result.checked(path)
+        return
+    message = f"{second.label} is {second.printed} here, but {first.printed} at {first.place}"
+    subject = f"{second.name} {first.printed} {second.printed}"
+    if doubt:
+        result.warning("possible-conflict", f"{message}; {doubt}", second.place, subject=subject)
+    else:
+        result.checked(path)
+        hint = "Correct one of them, or say which group or condition each is of."
+        result.error("conflict", message, second.place, hint=hint, subject=subject)
+
+
+def _varies(group: Sequence[Statement]) -> str | None:
+    if len({statement.topic for statement in group} - {""}) > 1:
+        return "it is stated under several headings"
+    differing = {s.values[0] for s in group if not _agree(group[0], s)}
+    return "it takes several values, so it may be a variable" if len(differing) > 1 else None
+
+
+def _doubt(first: Statement, second: Statement) -> str | None:
+    if first.hedged or second.hedged:
+        return "one of them is only approximate"
+    if (first.unit is None) != (second.unit is None):
+        return "only one of them has a unit"
+    one_section = (first.place.path, first.heading) == (second.place.path, second.heading)
+    if one_section and second.lead_in and first.printed not in second.lead_in:
+        return "the sentence before it may introduce another case"
+    return None
+
+
+def _sets_a_case(context: frozenset[str]) -> bool:
+    return bool(context & PREPOSITIONS - {"with"} or case_markers(" ".join(context)))
+
+
+def _agree(first: Statement, second: Statement, *, roughly: bool = False) -> bool:
+    """Whether some value rounds to both. `roughly` takes the zeros of 1200 as rounding too."""
+    for one, other in product(first.values, second.values):
+        low, high = _span(one, first.unit, first.unit, roughly)
+        other_low, other_high = _span(other, second.unit, first.unit, roughly)
+        # 1.2 and 1.3 touch at 1.25, and conversion must not make that an overlap.
+        slack = 1e-6 * min(high - low, other_high - other_low)
+        if min(high, other_high) - max(low, other_low) >= slack:
+            return True
+    return False
+
+
+def _span(number: Numeral, unit: Unit | None, to: Unit | None, roughly: bool) -> list[float]:
+    if roughly and number.decimals == 0:
+        number = number.without_trailing_zeros()
+    ends = [float(number.low), float(number.high)]
+    if unit == to:
+        return ends
+    return [REGISTRY.Quantity(end, unit or "").to(to or "").magnitude for end in ends]

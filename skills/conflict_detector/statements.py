@@ -1,0 +1,155 @@
+"""Finds the places where a document gives a named quantity a value."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import takewhile
+
+from chelate.readers.documents import Passage
+from chelate.readers.numerals import NUMBER, Numeral, readings
+from chelate.readers.prose import Sentence, sentences
+from chelate.readers.units import Unit, unit_at
+from chelate.skill import Place
+
+from .wording import FILLER, PREPOSITIONS, case_markers, content
+
+_HEDGE = r"(?:about|around|approximately|roughly|nearly|some|≈|大?约为?)"
+_VALUE = re.compile(
+    r"(?P<link>(?<![<>!=])=|≈|\b(?:is|was|were|are|equals|of|be|set to|recruited|enrolled)\b"
+    rf"|[为是]|等于) ?(?P<hedge>{_HEDGE} ?)?(?P<number>{NUMBER})(?: ?± ?{NUMBER})?"
+)
+_SYMBOL = re.compile(
+    r"(?:^|(?<=[(,:;])|(?<=[A-Za-z]{2} )|(?<=[\u4e00-\u9fff,;:]) ?)([^\W\d]\w?(?:_\w+)?) ?$"
+)
+_CHINESE_NAME = re.compile(r"([\u4e00-\u9fff]{2,12}?)大?约? ?$")
+_REPORTED = re.compile(r" (?:(?:is|was) (?:found|measured|estimated|determined) to |is |was )$")
+_PLAIN_WORDS = re.compile(r"(?:[A-Za-z][-A-Za-z\d'’]* ){1,12}$")
+_DETERMINERS = frozenset(["a", "an", "the", "our", "its", "their"])
+_NOT_NAMES = frozenset(
+    "there they each one all most many some none out total factor maximum minimum range average "
+    "mean set series group step increase decrease result answer difference rest other".split()
+)
+_COUNTED = re.compile(r" (participants|patients|subjects|respondents|volunteers|students)\b")
+# A range, a list, a product or a bound gives no single value.
+_GOES_ON = re.compile(
+    r"[A-Za-z\\(]| ?(?:[-/:×·*+^=<>]|(?:to|and|or|至|到|和|,) ?-?[\d.]|or (?:more|less|\w+er)\b"
+    r"|times\b"
+    r"|(?:out )?of\b|(?:more|less|higher|lower|larger|smaller|longer|shorter|million|billion)\b)"
+)
+_STANDARD_SECTION = re.compile(
+    r"(?i)[\d. ]*(?:(?:abstract|summary|introduction|background|materials?|methods?|methodology"
+    r"|participants|sample|procedure|design|apparatus|setup|experimental|data|analysis|results?"
+    r"|discussion|general|conclusions?|limitations|appendix|supplement\w*|information|and|&"
+    r"|摘要|引言|材料|方法|结果|讨论|结论|分析|[与和]) ?)+"
+)
+_SERIES = re.compile(
+    r"(?i)\b(?:study|experiment|trial|run|case|sample|cohort|example|problem|exercise|question"
+    r"|part|lab|task|model)[ _-]?(?:\d+\w?|[a-z]|[ivx]+)\b|(?:实验|研究|例)[一二三四五六七八九\d]"
+)
+_LONGEST_SENTENCE = 600
+
+
+@dataclass(frozen=True)
+class Statement:
+    name: str
+    label: str
+    """The name as it is written."""
+    printed: str
+    values: list[Numeral]
+    unit: Unit | None
+    hedged: bool
+    place: Place
+    context: frozenset[str]
+    """The sentence's other words, which may say what the quantity is of, and when."""
+    lead_in: str
+    """The sentence before it in its paragraph."""
+    cases: frozenset[str]
+    """The words, earlier in its paragraph, that set one case apart from another."""
+    series: str
+    """The numbered study or example that it belongs to."""
+    topic: str
+    """Its heading, unless that is one which any paper has."""
+    heading: str
+
+
+def statements_in(passages: Sequence[Passage]) -> Iterator[Statement]:
+    series = topic = heading = ""
+    for passage in passages:
+        if passage.kind == "heading":
+            is_title, heading = passage is passages[0], passage.text.strip()
+            if numbered := _SERIES.search(heading):
+                series = numbered[0].lower()
+            elif re.search(r"(?i)general|conclusion|总讨论|结论", heading):
+                series = ""
+            topic = "" if is_title or numbered or _STANDARD_SECTION.fullmatch(heading) else heading
+        elif passage.kind in ("prose", "caption"):
+            yield from _in_paragraph(passage, series, topic, heading)
+
+
+def _in_paragraph(passage: Passage, series: str, topic: str, heading: str) -> Iterator[Statement]:
+    lead_in, cases = "", frozenset[str]()
+    for sentence in sentences(passage):
+        for clause, label, found, unit, end in _quantities(sentence):
+            name = " ".join(content(label)) if len(label) > 2 else label
+            yield Statement(
+                name=name,
+                label=label,
+                printed=sentence.text[found.start("number") : end],
+                values=readings(found["number"]),
+                unit=unit,
+                hedged=bool(found["hedge"]) or found["link"] == "≈" or "约" in clause,
+                place=sentence.place(found.start("number")),
+                context=frozenset(content(clause)) - {*name.split(), *content(label)},
+                lead_in=lead_in,
+                cases=cases,
+                series=series,
+                topic=topic,
+                heading=heading,
+            )
+        lead_in = sentence.text[:_LONGEST_SENTENCE]
+        cases = case_markers(lead_in) or cases
+
+
+def _quantities(sentence: Sentence) -> Iterator[tuple[str, str, re.Match[str], Unit | None, int]]:
+    """For each: the sentence without it, its name, its number, its unit and where it ends."""
+    text = sentence.text
+    if len(text) > _LONGEST_SENTENCE or "respectively" in text or "分别" in text:
+        return
+    for found in _VALUE.finditer(text):
+        unit, end = unit_at(text, found.end()) or (None, found.end())
+        counted = _COUNTED.match(text, end)
+        if _GOES_ON.match(text, end):
+            continue
+        before = text[: found.start()]
+        if found["link"] in ("recruited", "enrolled") or (counted and before.endswith("total ")):
+            label, before = counted and f"number of {counted[1]}", before + found["link"]
+        else:
+            label = _name(before, found["link"], has_unit=unit is not None)
+        if label:
+            end = counted.end() if counted else end
+            yield f"{before} {text[end:]}", label, found, unit, end
+
+
+def _name(before: str, link: str, *, has_unit: bool) -> str | None:
+    if link in ("为", "是", "等于"):
+        name = _CHINESE_NAME.search(before[-16:])
+        return name[1] if name and content(name[1]) else None
+    if link in "=≈" and (symbol := _SYMBOL.search(before[-24:])):
+        # A bare letter takes many values in one text. With a unit, or as N, it is a measurement.
+        governed = re.search(r"(?i)\b(?:at|for|when|if|to|from|let|until)\W+\w+\W*$", before[-24:])
+        return symbol[1] if (has_unit or symbol[1] == "N") and not governed else None
+    words = _PLAIN_WORDS.search(_REPORTED.sub(" ", before[-120:]).rstrip() + " ")
+    if not words:
+        return None
+    stops = (PREPOSITIONS | FILLER) - {"of", "measured"}
+    phrase = list(takewhile(lambda word: word.lower() not in stops, reversed(words[0].split())))
+    start = len(words[0].split()) - len(phrase)
+    opener = words[0].split()[max(start - 1, 0) : start]
+    if phrase[-1:] == ["of"] or (opener == ["the"] and words[0].split()[:start][-2:-1] == ["of"]):
+        owner = " ".join(words[0].split()[:start][: -1 if opener == ["the"] else None])
+        head = _name(owner.removesuffix(" of"), "is", has_unit=has_unit)
+        return head and f"{head} of {' '.join(reversed(phrase))}"
+    named = (opener and opener[0].lower() in _DETERMINERS) or (not opener and link != "of")
+    if not (named and 0 < len(phrase) <= 5) or " ".join(phrase).lower() in _NOT_NAMES:
+        return None
+    return " ".join(reversed(phrase))

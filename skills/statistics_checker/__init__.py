@@ -1,0 +1,1 @@
+"""Recomputes the statistics that a manuscript reports."""

@@ -1,0 +1,127 @@
+"""Percentages against the counts that are printed with them."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from decimal import Decimal
+
+from chelate.readers.numerals import Numeral, readings
+
+from .outcome import Outcome
+
+COUNT = r"(?<![\d.^-])(?<!\d,)(?:[1-9]\d{0,2}(?:,\d{3}){1,3}|\d{1,9})(?![.,]?\d)"
+PEOPLE = (
+    r"(?:participants|patients|subjects|respondents|students|people|individuals|children|adults"
+    r"|women|men|volunteers|undergraduates|infants|raters|cases|animals|mice|rats|articles|papers"
+    r"|studies|trials|households)\b"
+)
+_PART, _WHOLE = rf"(?<!/)(?P<part>{COUNT})", rf"(?P<whole>{COUNT})"
+_PERCENT = r"(?<![\d.,])(?P<percent>\d{1,3}(?:[.,]\d{1,6})?) ?(?:%|percent\b|per cent\b)"
+_WORDS = r"(?: [A-Za-z][-\w]{0,24})"
+_OF = rf"(?:{_WORDS}? (?:out of|of)(?: the| all| these| our)? |(?P<slash> ?/ ?))"
+_ENDS = r"(?= ?[)\],;]|\.(?!\d)|$)"
+_COUNTER = r" ?[名例个人位篇份只项次]"
+_PATTERNS = [
+    re.compile(pattern)
+    for pattern in (
+        rf"{_PART}{_OF}{_WHOLE}(?P<between>{_WORDS}{{0,8}}) ?[(\[](?:or |i\.e\.,? )?{_PERCENT}"
+        rf"(?:{_ENDS})",
+        rf"{_PART}{_OF}{_WHOLE}{_WORDS}{{0,2}}(?:, or| =|=|[,;](?= ?[\d.,]+ ?%[)\]])) ?{_PERCENT}",
+        rf"{_PERCENT}(?P<between>{_WORDS}{{0,5}}) ?[(\[](?:[nN] ?= ?)?{_PART}{_OF}{_WHOLE}"
+        rf"{_WORDS}?{_ENDS}",
+        rf"[(\[]{_PERCENT}[,;] (?:[nN] ?= ?)?{_PART}{_OF}{_WHOLE}[)\]]",
+        rf"{_PART}{_WORDS}{{0,2}} \({_PERCENT}\) (?:out )?of (?:the |all )?{_WHOLE}(?= [a-z]|[.,])",
+        rf"(?:^Of|[Oo]ut of|[Aa]mong|, of)(?: the| these| all)? {_WHOLE}{_WORDS}{{0,5}},"
+        rf" (?:only )?{_PART}(?P<between>{_WORDS}{{0,5}}) \({_PERCENT}{_ENDS}",
+        rf"{_WHOLE}{_COUNTER}[^\d,;]{{0,10}}?(?:中|, 其中)(?:, )?[^\d,;]{{0,6}}{_PART}{_COUNTER}"
+        rf"[^\d,;(]{{0,8}}(?:\(占?|, 占){_PERCENT}",
+    )
+]
+_OF_A_SAMPLE = [
+    re.compile(pattern)
+    for pattern in (
+        rf"{_PERCENT} of (?:the |all |our |these )?(?:[nN] ?= ?)?{_WHOLE}{_WORDS}? {PEOPLE}",
+        rf"{_PERCENT} of (?:the |all )?{PEOPLE} \(N ?= ?{_WHOLE}\)",
+        rf"(?:^Of|Among)(?: the| these| all)? {_WHOLE}{_WORDS}? {PEOPLE}, {_PERCENT}",
+    )
+]
+# "Grade 3/4 (12%)" and "day 3 of 10" are labels, not counts.
+_LABEL = re.compile(
+    r"(?i)\b(?:grades?|stages?|phases?|types?|class|levels?|days?|weeks?|steps?|figures?|tables?"
+    r"|scores?|scored|ratio|ecog|v/v|w/w)(?: of| was)? $"
+)
+_HEDGE = re.compile(
+    r"(?i)(?:\b(?:about|around|approximately|roughly|nearly|almost|over|under|than|least|most"
+    r"|up to|top|bottom|weighted|estimated)|[≈<>≤≥约近]) ?$"
+)
+
+
+def check_percentages(text: str) -> Iterator[Outcome]:
+    if "%" not in text and "cent" not in text:
+        return
+    seen: set[int] = set()
+    for pattern in [*_PATTERNS, *_OF_A_SAMPLE]:
+        for found in pattern.finditer(text):
+            at = found.start("percent")
+            labelled = _LABEL.search(text, max(found.start() - 16, 0), found.start())
+            if at in seen or labelled or _HEDGE.search(text, max(at - 16, 0), at):
+                continue
+            seen.add(at)
+            check = _of_counts if pattern in _PATTERNS else _of_a_sample
+            if _count(found["whole"]) and (outcome := check(found)):
+                yield outcome
+
+
+def _of_counts(found: re.Match[str]) -> Outcome | None:
+    part, whole = _count(found["part"]), _count(found["whole"])
+    printed, exact = readings(found["percent"])[-1], Decimal(100 * part) / whole
+    right = Outcome("consistent", found[0], found.start("percent"), computed=float(exact))
+    if printed.stands_for(exact):
+        return right
+    groups = found.groupdict()
+    # A slash also writes two groups' sizes, a mixture, a blood pressure and a season.
+    if groups.get("slash"):
+        shares = (Decimal(100 * side) / (part + whole) for side in (part, whole))
+        season = whole == part + 1 and part > 1900
+        if part > whole or season or any(map(printed.stands_for, shares)):
+            return None
+    problem = f"{part} of {whole} is {exact:.{printed.decimals + 1}f}%"
+    wrong = replace(right, status="error", rule="wrong-percentage", problem=problem)
+    if _padded(printed, exact) or 0 < exact - printed.value < printed.step:
+        wrong = replace(wrong, status="warning", rule="misrounded-percentage")
+    elif part > whole or len((groups.get("between") or "").split()) > 3:
+        problem += ", though the percentage may be of something else"
+        return replace(wrong, status="warning", problem=problem, computed=None)
+    return replace(wrong, hint=f"Check the counts, or write {printed.like(exact)}%.")
+
+
+def _of_a_sample(found: re.Match[str]) -> Outcome | None:
+    """GRIM for a percentage: some whole number of people must give it."""
+    printed, whole = readings(found["percent"])[-1], _count(found["whole"])
+    if whole * printed.step >= 100:
+        return None
+    part = round(printed.value * whole / 100)
+    nearest = Decimal(100 * part) / whole
+    right = Outcome("consistent", found[0], found.start("percent"), computed=float(nearest))
+    if printed.stands_for(nearest):
+        return right
+    return replace(
+        right,
+        status="warning" if _padded(printed, nearest) else "error",
+        rule="grim",
+        problem=f"no count out of {whole} gives this percentage",
+        hint=f"The nearest is {part} of {whole}, {printed.like(nearest)}%.",
+    )
+
+
+def _padded(printed: Numeral, exact: Decimal) -> bool:
+    """Whether it was rounded and then filled with zeros, as 58.33 to 58.30."""
+    shorter = printed.without_trailing_zeros()
+    whole_number = Numeral(printed.value.to_integral_value())
+    return printed.decimals > 0 and (shorter if shorter.decimals >= 0 else whole_number).stands_for(
+        exact
+    )
+
+
+def _count(text: str) -> int:
+    return int(text.replace(",", ""))

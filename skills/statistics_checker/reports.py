@@ -1,0 +1,174 @@
+"""Finds reported tests in a sentence: the statistic, its degrees of freedom and its p-value."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from chelate.readers.numerals import NUMBER
+from chelate.readers.prose import UNRENDERED
+
+Family = Literal["t", "F", "r", "z", "chi2", "other"]
+
+_NAMES: dict[Family, str] = {
+    "chi2": r"(?:[χΧXx]|(?i:chi)|G) ?(?:_[A-Za-z]{1,8} ?)?\^? ?2|(?i:chi|x)[- ]?(?:squared?|sq)"
+    r"|卡方|χ|Wald|[QH]",
+    "r": r"rho|[rRρ]",
+    "t": r"[tT]",
+    "F": r"[Ff]",
+    "z": r"[zZ]",
+    "other": r"tau|[UWVDτ]",
+}
+_WORD_START = r"(?<![A-Za-z0-9_\\^])"
+_QUALIFIER = (
+    r"_ ?[A-Za-z]{1,12}|[-_ ]?(?i:within|between|total|change|diff|welch|obs|statistic|stat|value)"
+    r"|'?s|(?<=Q)-?[wbWBEMT]|(?<=r)pb?|(?<=[Ft])_?[12](?= ?\()|值|′|'"
+)
+_SIGN = r"<=|>=|=<|= ?[<>]|[=<>≤≥≈]"
+_VALUE = rf"{NUMBER}|{UNRENDERED}"
+_DF_TEXT = rf"(?:[\d.,; ={UNRENDERED}]|[Nn]|d\.?f\.?){{1,40}}"
+_STATISTIC = re.compile(
+    rf"{_WORD_START}(?P<name>{'|'.join(f'(?P<{k}>{v})' for k, v in _NAMES.items())})"
+    rf"(?P<qualifier>{_QUALIFIER})?"
+    rf"(?: ?_? ?[(\[](?P<df>{_DF_TEXT})[)\]]"
+    rf"|(?:_ ?)?(?P<subscript>\d[\d.,]{{0,12}}(?: [\d.]{{1,9}})?))?"
+    rf"(?:\^2(?<=χ_\d\^2)|\^2(?<=χ_\d\d\^2))? ?(?P<sign>{_SIGN}) ?(?P<value>{_VALUE})"
+)
+P_VALUE = re.compile(
+    rf"{_WORD_START}(?:[pP](?P<label>[-_ ]?(?i:values?|val)|值|'?s|_ ?[A-Za-z][-A-Za-z]{{0,15}}"
+    r"|(?i:adj|corr|bonf|holm|fdr|fwe|tukey|perm)[a-z]{0,9}| ?\([-\w ]{3,20}\))?"
+    rf" ?(?P<sign>{_SIGN}|(?<=[e值]) ?(?:of|was|is|为)) ?(?P<value>{_VALUE})?(?P<percent> ?%)?"
+    r"|(?P<ns>(?:[pP] ?= ?)?(?:ns|NS|n\. ?s\.?|N\.S\.?))(?![A-Za-z]))"
+    r"(?<![=<>] )(?<![=<>])"
+)
+_UNREADABLE_P = re.compile(rf"{_WORD_START}[pP] ?(?:{_SIGN})|, ?$")
+_STATED_DF = re.compile(
+    rf"{_WORD_START}(?i:d\.? ?f\.?|dof|自由度)s?_?[12]? ?[=:为] ?"
+    rf"(?P<df>[\d.{UNRENDERED}]{{1,9}}(?:(?:, ?| and |/)[\d.]{{1,9}}(?![\d%]))?)"
+)
+_STATED_N = re.compile(rf"{_WORD_START}[Nn] ?= ?(\d{{1,3}}(?:,\d{{3}})+|\d{{1,9}})")
+# What may stand between a statistic and its own p-value: effect sizes, intervals and tails.
+_ASIDE = re.compile(
+    rf"(?:[^\s,;=()]{{1,12}} ){{0,2}}[^\s,;=()]{{1,16}} ?(?:{_SIGN}) ?(?:{_VALUE})%?"
+    r"|\d\d ?% ?(?:CI|置信区间)[^\d,;]{0,12}[-\d.,; ]{1,30}(?:to [-\d.]+)?|\[[-\d.,; ]{1,40}\]"
+    r"|(?i:(?:one|two|[12])[- ](?:tailed|sided)|and|with|uncorrected|exact)|[单双][侧尾]"
+)
+_PUNCTUATION = " ,;:()[]\t"
+_REACH = 200
+_SIGNS = {"<=": "≤", "=<": "≤", ">=": "≥", "=>": ">", "= <": "<", "= >": ">"}
+
+
+@dataclass(frozen=True)
+class Report:
+    """One test as it is printed. Numbers stay text, since a comma can be read in two ways."""
+
+    text: str
+    offset: int
+    family: Family
+    name: str
+    df: str
+    sign: str
+    value: str
+    p_sign: str = ""
+    """`=`, `<`, `>`, `≤`, `≥` or `ns`; empty if a p-value follows but cannot be read."""
+    p: str = ""
+    p_offset: int = -1
+    paired: bool = True
+    """False if the p-value may belong to something else."""
+
+
+def reports_in(text: str) -> Iterator[Report]:
+    statistics = list(_STATISTIC.finditer(text))
+    # A statistic without degrees of freedom may be another's effect size, as in "z = 2, r = .3".
+    stops = [s.start() for s in statistics if _stands_alone(s)] + [len(text)]
+    taken = stop = 0
+    for statistic in statistics:
+        if statistic.start() < taken:
+            continue
+        while stops[stop] < statistic.end() and stop < len(stops) - 1:
+            stop += 1
+        limit = min(stops[stop], statistic.end() + _REACH)
+        if found := _report(text, statistic, max(taken, statistic.start() - 40), limit):
+            report, taken = found
+            yield report
+
+
+def _stands_alone(statistic: re.Match[str]) -> bool:
+    return bool(statistic["df"] or statistic["z"] or statistic["t"] or statistic["F"])
+
+
+def _report(
+    text: str, statistic: re.Match[str], floor: int, limit: int
+) -> tuple[Report, int] | None:
+    """The report that `statistic` begins, and where it ends."""
+    p, paired = _p_value_of(text, statistic, floor, limit)
+    if p is None and not (statistic["df"] and _UNREADABLE_P.search(text, statistic.end(), limit)):
+        return None
+    family = next(family for family in _NAMES if statistic[family])
+    start = min(statistic.start(), p.start()) if p else statistic.start()
+    end = max(statistic.end(), p.end()) if p else statistic.end()
+    df = statistic["df"] or statistic["subscript"] or _stated_df(text, family, start, end, limit)
+    if not (paired or statistic["df"] or statistic["z"]):
+        return None
+    p_sign, p_value = ("", "") if p is None else _comparison(p)
+    report = Report(
+        text=text[start:end],
+        offset=statistic.start(),
+        family=family,
+        name=statistic["name"] + (statistic["qualifier"] or ""),
+        df=df,
+        sign=_sign(statistic["sign"]),
+        value=statistic["value"],
+        p_sign=p_sign,
+        p=p_value,
+        p_offset=p.start() if p else -1,
+        paired=paired,
+    )
+    return report, end
+
+
+def _p_value_of(
+    text: str, statistic: re.Match[str], floor: int, limit: int
+) -> tuple[re.Match[str] | None, bool]:
+    """The statistic's p-value, and whether it is surely its own."""
+    after = P_VALUE.search(text, statistic.end(), limit + 30)
+    after = after if after and after.start() < limit else None
+    gap = text[statistic.end() : after.start()] if after else ""
+    for before in P_VALUE.finditer(text, floor, statistic.start()):
+        if text[before.end() : statistic.start()].strip() in (",", ";"):
+            opens = text[max(before.start() - 2, 0) : before.start()].strip()[-1:] in "([;"
+            if after is None or (opens and re.search(r"[;)]", gap)):
+                return before, opens
+    rest = _ASIDE.sub("", gap)
+    another = ";" in gap and "," in gap.partition(";")[2] and "=" in gap.partition(";")[2]
+    return after, after is not None and not (rest.strip(_PUNCTUATION) or another)
+
+
+def _stated_df(text: str, family: Family, start: int, end: int, limit: int) -> str:
+    """Degrees of freedom that are written out, as R prints them, or that follow from an n."""
+    reach = min(limit, end + 30)
+    adjoining = [
+        stated["df"].rstrip(".")
+        for stated in _STATED_DF.finditer(text, max(start - 14, 0), reach)
+        if not text[end : stated.start()].strip(" ,;")
+        and text[stated.end() : start].strip() in ("", ",")
+    ]
+    if adjoining:
+        return ", ".join(adjoining[-2 if family == "F" else -1 :])
+    n = _STATED_N.search(text, start, reach) if family == "r" else None
+    if n and not text[end : n.start()].strip(" ,"):
+        return str(max(int(n[1].replace(",", "")) - 2, 0))
+    return ""
+
+
+def _comparison(p: re.Match[str]) -> tuple[str, str]:
+    if p["ns"]:
+        return "ns", ""
+    if p["value"] is None:
+        return "", ""
+    as_percent = p["percent"] and re.fullmatch(r"[\d.,]+", p["value"])
+    return _sign(p["sign"]), p["value"] + ("e-2" if as_percent else "")
+
+
+def _sign(printed: str) -> str:
+    return _SIGNS.get(printed) or (printed if printed in "<>≤≥" else "=")

@@ -1,0 +1,243 @@
+import json
+import random
+
+import pypandoc
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+from scipy import stats
+
+from chelate.readers.source import Files, Input
+
+SKILL = "statistics-checker"
+
+
+@pytest.fixture
+def check(trial, write):
+    def check(text, name="paper.md", **options):
+        if name.endswith(".tex"):
+            text = f"\\documentclass{{article}}\\begin{{document}}\n{text}\n\\end{{document}}"
+        return trial(SKILL, write(name, text), **options)
+
+    return check
+
+
+def rules(outcome):
+    return [(f.severity, f.rule) for f in outcome.findings()]
+
+
+SPELLINGS = [
+    ("*t*(28) = 2.20, *p* = {}", ".036", ".063"),
+    ("t (28)=−2.20; P={}", "0.036", "0.063"),
+    ("t(28) = 2,20, p = {}", "0,036", "0,063"),
+    ("t(97,7) = 2,90, p = {}", ",005", ",05"),
+    ("t(1,224) = 2.20, p = {}", ".028", ".28"),
+    ("t(1, 28) = 2.20, p = {}", ".036", ".063"),
+    ("t~28~ = 2.20, p = {}", ".036", ".063"),
+    ("t = 2.2, df = 28, p-value = {}", "0.03623", "0.3623"),
+    ("t(28) = 2.20, d = 0.83, 95% CI [0.05, 1.60], p = {}", ".036", ".063"),
+    ("t(28) = 2.20, Cohen's d = 0.83, r = .38, p = {}", ".036", ".063"),
+    ("(p = {}, t(28) = 2.20; p = .50, t(28) = 0.68)", ".036", ".063"),
+    ("$t(28) = 2.20$, $p = {}$", ".036", ".063"),
+    ("$F_{{2,28}} = 4.20,\\ \\eta_p^2 = .23,\\ p = {}$", ".025", ".052"),
+    ("F(2, 28) = 4.20, MSE = 1.31, η~p~² = .23, p = {}", ".025", ".052"),
+    ("F(1,186) = 5.51, p = {}", ".02", ".20"),
+    ("F(1, 1,526) = 5.51, p = {}", ".02", ".20"),
+    ("F(1,5; 28,3) = 4,20, p = {}", "0,035", "0,35"),
+    ("*F*<sub>change</sub>(2, 28) = 4.20, p = {}", ".025", ".052"),
+    ("Fs(1, 28) > 5.51, ps < {}", ".05", "0"),
+    ("χ2(2) = 25.00, p = {} × 10−6", "3.73", "7.33"),
+    ("$\\chi^2(2) = 25.00, p = {} \\times 10^{{-6}}$", "3.73", "7.33"),
+    ("$\\chi_2^2 = 25.00$, $p = {}$", "3.7e-06", "3.7e-05"),
+    ("χ²(1, *N* = 6,721) = 7.90, p = {}", ".005", ".05"),
+    ("X-squared = 7.9, df = 1, p-value = {}", "0.005", "0.05"),
+    ("ρ(30) = .41, p = {}", ".02", ".82"),
+    ("r = .41, n = 32, p = {}", ".02", ".20"),
+    ("z = 2.20, r = .31, p = {}", ".028", ".28"),
+    ("Q~between~(4) = 16.57, p = {}", ".002", ".02"),
+    ("两组差异显著（t（28）＝2.20，p＝{}）。", "0.036", "0.063"),
+    ("主效应显著，F（2，28）=4.20，P={}，η²=0.23。", "0.025", "0.052"),
+    ("t(28) = 2.20, p = {}, one-tailed", ".018", ".008"),
+    ("单侧检验显示 t(28) = 2.20, p = {}", ".018", ".008"),
+    ("21 out of 36 papers ({}%) ran.", "58.3", "53.8"),
+    ("It ran in {}% (21/36).", "58", "85"),
+    ("It ran (21/36; {} %).", "58,3", "53,8"),
+    ("Of the 1,200 patients, 300 ({}%) died.", "25.0", "26.0"),
+    ("In all, 21 ({}%) of 36 patients died.", "58", "48"),
+    ("36例患者中，21例（{}%）好转。", "58.3", "53.8"),
+    ("Then {}% of the 150 participants agreed.", "67.3", "67.4"),
+    ("On a single 7-point Likert item they agreed (M = {}, SD = 1.10, n = 28).", "5.21", "5.19"),
+    ("We asked 28 students two integer-valued items. The mean score was {}.", "0.82", "0.81"),
+    ("| Term | t | df | p |\n|-|-|-|-|\n| Days | 2.20 | 28 | {} |", ".036", ".063"),
+    ("| Term | df | F | p-value |\n|-|-|-|-|\n| Days | 2, 28 | 4.20 | {} |", ".025", "<.001"),
+]
+
+
+@pytest.mark.parametrize(("text", "right", "wrong"), SPELLINGS)
+def test_each_spelling_passes_when_right_and_fails_when_wrong(check, text, right, wrong):
+    good = check(text.format(right))
+    assert (good.status, rules(good)) == ("PASS", [])
+    assert len(check(text.format(wrong)).findings("error")) == 1
+
+
+@pytest.mark.parametrize(
+    ("text", "rule"),
+    [
+        ("t(28) = 2.20, p = .06", "decision-error"),
+        ("t(28) = 2.20, n.s.", "decision-error"),
+        ("t(28) = 1.20, p < .05", "decision-error"),
+        ("t(28) = 2.20, p = .018", "inconsistent-p"),
+        ("All tests were one-tailed.\n\nt(28) = 2.20, p = .018, two-tailed", "inconsistent-p"),
+        ("We used Bonferroni's correction, t(28) = 2.20, p = .003", "inconsistent-p"),
+        ("Adjusted for age, t(28) = 2.20, p = .30", "decision-error"),
+        ("t(28) = 2.50, p = -.02", "impossible-p"),
+        ("t(28) = 2.50, p = 1.02", "impossible-p"),
+        ("t(28) = 22.50, p = .000", "impossible-p"),
+        ("r(28) = 1.20, p < .001", "impossible-value"),
+        ("F(1, 28) = -4.20, p = .05", "impossible-value"),
+        ("They were slow (M = 3.1, SD = -0.4).", "impossible-value"),
+        ("The model fit well, R² = 1.32.", "impossible-value"),
+        ("Risk rose (OR = 1.52, 95% CI 1.61–2.10).", "outside-interval"),
+    ],
+)
+def test_an_error_names_its_rule(check, text, rule):
+    assert rules(check(text)) == [("error", rule)]
+
+
+@pytest.mark.parametrize(
+    ("text", "rule"),
+    [
+        ("t(28) = 2.20, p = .108 (Bonferroni-corrected)", "p-in-doubt"),
+        ("t(28) = 2.20, p~adj~ = .108", "p-in-doubt"),
+        ("Contrasts use Tukey's method.\n\nt(28) = 2.20, p = .09", "p-in-doubt"),
+        ("F(2, 28) = 4.20, p = .041, ε = .70", "p-in-doubt"),
+        ("U = 20, z = 2.20, p = .023", "p-in-doubt"),
+        ("t(28) = 2.20, unlike the other group (p = .40)", "p-in-doubt"),
+        ("ρ(8) = .70, p = .031", "p-in-doubt"),
+        ("t = 2.20, p = .036", "no-degrees-of-freedom"),
+        ("U = 123.5, p = .036", "unsupported-test"),
+        ("*t*(`r df`) = `r round(t, 2)`, *p* = `r p`", "not-rendered"),
+        ("t(28) = 2.20, p = `{python} p`", "not-rendered"),
+        ("t(28) = 2.20, p = ???", "unreadable"),
+    ],
+)
+def test_doubt_is_unchecked_and_never_a_pass(check, text, rule):
+    outcome = check(text, "paper.qmd")
+    assert (outcome.status, rules(outcome)) == ("UNVERIFIED", [("unchecked", rule)])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "At t = 0, p = 1, and for p = 2 the norm is Euclidean.",
+        "The lattice has z = 4, p = 0.5. With F(1, 2) = 3 we stop.",
+        "At z = 1.5, p = 850 hPa. At T = 300, p = 1.5 bar. The circle has r^2 = 25.",
+        "Grade 3/4 (12%) events were rare in 2019/2020 (5%). The sexes were 21/36 (37%).",
+        "We saw 21 of 36 patients (60% female), and added 5% of 150 mL.",
+        "Responses took long (M = 5.19, n = 28).",
+        "They answered one Likert item (N = 28). Their mean age was 21.19 years.",
+        "A single Likert item (N = 28) parted men (M = 5.19) and women (M = 4.19).",
+        "```\nt(28) = 2.20, p = .90\n```\n<!-- t(28) = 2.20, p = .90 -->",
+        "",
+    ],
+)
+def test_what_is_not_a_checkable_statistic_is_silence(check, text):
+    outcome = check(text)
+    assert (outcome.checked, rules(outcome)) == (0, [])
+
+
+def test_one_tailed_tests_need_a_statement_or_the_option(check):
+    text = "t(28) = 2.20, p = .018"
+    assert rules(check(f"All tests were one-tailed.\n\n{text}")) == []
+    assert rules(check(text, one_tailed=True)) == []
+    assert rules(check(f"H1 had a one-sided test.\n\n{text}")) == [("warning", "one-tailed")]
+
+
+def test_grim_is_an_error_only_when_everything_is_stated_or_configured(check):
+    text = "We used Likert scales.\n\nThey agreed (M = 5.19, n = 28)."
+    assert rules(check(text)) == [("warning", "grim")]
+    assert rules(check(text, items=1)) == [("error", "grim")]
+    assert check(text, items=3).status == "PASS"
+    assert rules(check("They agreed (M = 5.19).", items=1, n=28)) == [("error", "grim")]
+
+
+def test_a_padded_or_truncated_percentage_is_only_a_warning(check):
+    outcome = check("We ran 21 of 36 (58.30%). Then 2 of 3 (66%) failed.")
+    assert rules(outcome) == [("warning", "misrounded-percentage")] * 2
+
+
+def test_a_finding_is_on_the_line_where_the_statistic_starts(check):
+    text = (
+        "It was $\\alpha$\nlarge, $F(2,\\,28) = 4{,}20$,\n$p \\leq 0{,}001$, in 21 of 36 (85\\%)."
+    )
+    assert [f.line for f in check(text, "paper.tex").findings("error")] == [3, 4]
+
+
+def test_word_documents_and_pdf_text_are_read(trial, write):
+    word = write("paper.docx", b"")
+    text = "*χ*^2^(2) = 25.00, *p* = 3.73 × 10^−6^ and *F*~2,28~ = 4.20, *p* = .52"
+    pypandoc.convert_text(text, "docx", "md", outputfile=word)
+    outcome = trial(SKILL, word)
+    assert (outcome.checked, rules(outcome)) == (2, [("error", "decision-error")])
+    pages = write("paper.txt", "Page one.\n\fIt was signiﬁcant, t(28)\n= 2.20, p =\n.30, we found.")
+    (error,) = trial(
+        SKILL, Input("paper.pdf", pages, Files(pages.parent), converted=True)
+    ).findings()
+    assert (error.path, error.page) == ("paper.pdf", 2)
+
+
+def test_noise_and_hostile_lines_never_pass(check):
+    noise = random.Random(1).randbytes(4000)
+    for text in [
+        noise,
+        "t(" * 20_000,
+        "1," * 20_000 + "%",
+        "p = 1, z = " * 4000,
+        "M = 1.1 " * 4000,
+    ]:
+        assert check(text, "paper.txt").status != "PASS"
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.floats(0.01, 9), st.integers(1, 9), st.integers(2, 999), st.integers(1, 3))
+def test_any_honest_rounding_of_a_true_result_passes(check, x, df1, df2, digits):
+    true = {
+        f"t({df2})": 2 * stats.t.sf(x, df2),
+        f"F({df1},{df2})": stats.f.sf(x, df1, df2),
+        f"χ²({df1})": stats.chi2.sf(x, df1),
+    }
+    text = "; ".join(
+        f"{test} = {x:.{digits}f}, p {f'= {p:.3f}' if p > 0.001 else '< .001'}"
+        for test, p in true.items()
+    )
+    outcome = check(text)
+    assert (outcome.checked, rules(outcome)) == (3, [])
+
+
+def rows_of(file):
+    return [json.loads(line) for line in file.read_text().splitlines()]
+
+
+@pytest.mark.parametrize("name", ["apa_statcheck", "apa_articles"])
+def test_labelled_tests_get_their_verdicts(check, corpus, name):
+    for row in rows_of(corpus / "statistics" / f"{name}.jsonl"):
+        outcome = check(row["text"])
+        assert outcome.status == row["expected"], row["text"]
+        if row.get("decision_error"):
+            assert rules(outcome) == [("error", "decision-error")], row["text"]
+
+
+def test_labelled_means_get_their_verdicts(check, corpus):
+    for row in rows_of(corpus / "statistics" / "grim.jsonl"):
+        text = "{mean}% of {n} participants" if row["percent"] else "M = {mean}, n = {n}"
+        assert check(text.format(**row), items=row["items"]).status == row["expected"], row
+
+
+def test_the_real_papers_hold_one_true_error(trial, corpus):
+    folder = corpus / "manuscripts"
+    for name, paper in json.loads((folder / "expected.json").read_text()).items():
+        assert trial(SKILL, folder / name / paper["main"]).findings("error") == []
+    outcome = trial(SKILL, folder / "quarto_to_err_is_human" / "to_err_is_human.docx")
+    (error,) = outcome.findings()
+    assert outcome.checked == 2
+    assert "p = 0.152" in error.message
