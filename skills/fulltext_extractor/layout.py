@@ -56,7 +56,8 @@ def _unzipped(lines: list[Line]) -> Iterator[Line]:
         for cell in row[1:]
     ]
     starts = sorted({round(left) for left, _ in seconds})
-    gutters = [x for x in starts if sum(abs(left - x) < 0.3 * size for left, size in seconds) > 1]
+    edges = seconds + [(line.left, line.size) for line in lines]
+    gutters = [x for x in starts if sum(abs(left - x) < 0.3 * size for left, size in edges) > 1]
     for line, row in zip(lines, cells, strict=True):
         parts = [row[0]]
         for before, cell in pairwise(row):

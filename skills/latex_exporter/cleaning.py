@@ -12,10 +12,10 @@ from .pandoc import NO_ATTRIBUTES, Node, node
 _UNPRINTABLE = re.compile(
     r"\x1b\[[\d;]*[a-zA-Z]|[\x00-\x08\x0b-\x1f\x7f-\x9f\ufdd0-\ufdef\ufffe\uffff]"
 )
-_END_OF_CODE = re.compile(r"\\end(?=\{[vV]erbatim)")
+_END_OF_CODE = re.compile(r"\\end(?=\{(?:[vV]erbatim|frame))")
 # Pandoc copies other attributes and classes into TeX as options, languages or environments.
 _KEPT_CLASSES = re.compile(r"unnumbered|references|hanging-indent|csl-[a-z-]+")
-_KEPT_ATTRIBUTES = frozenset(["width", "height", "reference", "entry-spacing"])
+_KEPT_ATTRIBUTES = frozenset(["width", "height", "reference", "reference-type", "entry-spacing"])
 _PLAIN_VALUE = re.compile(r"[\w:.+-]+%?", re.ASCII)
 _SHARE_OF_LINE = re.compile(r"([\d.]*)\s*\\(?:text|line|column)width")
 _ATTRIBUTES_AT = {
@@ -32,6 +32,8 @@ def cleaned(tree: Any, place_picture: Callable[[str], str | None], warn: Warn) -
         kind, content = element["t"], element.get("c", [])
         if kind in _ATTRIBUTES_AT:
             content[_ATTRIBUTES_AT[kind]] = _plain_attributes(*content[_ATTRIBUTES_AT[kind]])
+        if kind in ("Table", "Figure"):
+            _name_after_caption(element)
         if kind == "Str":
             element["c"] = _UNPRINTABLE.sub("", content)
         elif kind in ("Code", "CodeBlock"):
@@ -60,6 +62,14 @@ def _plain_attributes(name: str, classes: list[str], pairs: list[list[str]]) -> 
         list(filter(_KEPT_CLASSES.fullmatch, classes)),
         [[k, v] for k, v in sized if k in _KEPT_ATTRIBUTES and _PLAIN_VALUE.fullmatch(v)],
     ]
+
+
+def _name_after_caption(float_: Node) -> None:
+    """A label inside a caption would otherwise refer to the section's number."""
+    attributes, caption = float_["c"][:2]
+    for span in pandoc.nodes(caption, "Span"):
+        if not attributes[0]:
+            attributes[0], span["c"][0][0] = span["c"][0][0], ""
 
 
 def _as_percent(share: re.Match[str]) -> str:
@@ -103,6 +113,6 @@ def _fit_columns(columns: list[Any], rows: list[Any]) -> None:
             length = sum(len(p["c"] if p["t"] == "Str" else p["c"][1]) + 1 for p in parts)
             longest[index] = max(longest[index], length)
     if sum(longest) + 2 * len(columns) > _LINE_CHARACTERS:
-        weights = [min(length, _LINE_CHARACTERS // 2) + 4 for length in longest]
+        weights = [length**0.6 + 1 for length in longest]
         for column, weight in zip(columns, weights, strict=True):
             column[1] = node("ColWidth", weight / sum(weights))

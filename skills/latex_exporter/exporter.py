@@ -108,6 +108,7 @@ def _manuscript(source: Input, job: Job[Options], warn: Warn) -> Node | None:
 
     try:
         tree = read_manuscript(source, document, warn)
+        _start_headings_at_one(tree)
         # Other fields could name files to read, or hold TeX for the preamble.
         tree["meta"] = _title_page(tree["meta"])
         tree = with_references(tree, source, document, warn)
@@ -115,6 +116,14 @@ def _manuscript(source: Input, job: Job[Options], warn: Warn) -> Node | None:
         return dict(cleaned(tree, place_picture, warn))
     except RecursionError:
         raise Unverifiable("its markup is nested too deeply to export", rule="limit") from None
+
+
+def _start_headings_at_one(tree: Node) -> None:
+    """Or TeX would number them 0.1, 0.2 and so on."""
+    headings = [heading["c"] for heading in pandoc.nodes(tree["blocks"], "Header")]
+    top = min((heading[0] for heading in headings), default=1)
+    for heading in headings:
+        heading[0] -= top - 1
 
 
 def _title_page(meta: Node) -> Node:

@@ -33,6 +33,7 @@ _TOKEN = re.compile(r"\\(begin|end)\s*\{([a-zA-Z*]*)\}|\\([a-zA-Z]+)|\\.?|[{}$&#
 _COMMENT = re.compile(r"(\\.)|%.*\n")
 _DOUBLE_SCRIPT = re.compile(r"([_^])\s*(?:\w|\{[^{}]*\})\s*\1(?!\^)")
 _QUANTITY = re.compile(r"\\(?:SI|qty|num)\{([^{}]*)\}(?:\{([^{}]*)\})?|\\(?:si|unit)\{([^{}]*)\}")
+_OPENERS = {"}": "{", "\\right": "\\left"}
 _SYNONYMS = {"bm": "boldsymbol", "lt": "<", "gt": ">", "degree": "^{\\circ}", "hskip": "hspace"}
 
 
@@ -77,8 +78,9 @@ def _vetted(formula: str) -> tuple[str, bool]:
             raise Unsettable(sign)
         if token[1] == "begin" or sign in ("{", "\\left"):
             opened.append(token[2] or sign)
-        elif token[1] or sign in ("}", "\\right"):
-            if not opened or opened.pop() != (token[2] or {"}": "{", "\\right": "\\left"}[sign]):
+        elif token[1] or sign in _OPENERS:
+            innermost = opened.pop() if opened else None
+            if innermost != (token[2] or _OPENERS[sign]):
                 raise Unsettable(f"an unmatched {sign}")
         has_rows |= sign in ("&", "\\\\") and not opened
         return f"\\{sign}" if sign in "#%" else sign

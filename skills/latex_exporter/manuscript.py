@@ -12,7 +12,7 @@ from chelate.readers.documents.latex.vocabulary import SILENT
 from chelate.readers.documents.reading import Reading
 from chelate.readers.includes import LATEX_SUFFIXES, MARKDOWN_SUFFIXES, markdown_targets
 from chelate.readers.text import read_text
-from chelate.skill import Input
+from chelate.skill import CorruptInput, Input
 
 from . import pandoc
 from .pandoc import Node, node
@@ -25,6 +25,7 @@ _CHEMISTRY = re.compile(r"\\(?:ce|pu)\{(?:[^{}]|\{[^{}]*\})*\}")
 # Pandoc would drop what follows these, and reads no table whose columns have settings.
 _UNKNOWN_TO_PANDOC = re.compile(r"\\(?:cprotect|protect)\b")
 _COLUMN_SETTING = re.compile(r"[<>]\{\\(?:ragged|centering|arraybackslash)[^{}]*\}")
+_ABSTRACT = re.compile(r"\\begin\{abstract\}.*?(?:\\end\{abstract\}|\Z)", re.DOTALL)
 _SKIPPED = re.compile(r"Skipped '\\([a-zA-Z]+)\*?(?:\[[^\]\n]*\])?\{[^{}]*[a-zA-Z]{2} [a-zA-Z]{2}")
 _CHUNK = re.compile(
     r"^(?P<indent> *)(?P<fence>```+) *\{(?P<language>\w+)(?P<options>.*)\}[ \t]*\n"
@@ -52,7 +53,10 @@ def read_manuscript(source: Input, document: Document, warn: Warn) -> Node:
     if source.suffix == ".docx":
         return pandoc.read(source.file.read_bytes(), "docx")[0]
     if source.suffix == ".ipynb":
-        return _read_markdown(_notebook_as_markdown(source), _JUPYTER)
+        try:
+            return _read_markdown(_notebook_as_markdown(source), _JUPYTER)
+        except (AttributeError, TypeError) as error:
+            raise CorruptInput("this notebook's outputs are not in Jupyter's format") from error
     if source.suffix in MARKDOWN_SUFFIXES:
         return _read_markdown(_flat_markdown(source, source, warn), _MARKDOWN)
     return pandoc.document([_typed(passage.text) for passage in document.passages])
@@ -81,7 +85,16 @@ def _flat_latex(source: Input, warn: Warn) -> str:
 
     text = _COLUMN_SETTING.sub("", _UNKNOWN_TO_PANDOC.sub("", flat.text))
     text = re.sub(CODE_MARK, restore, _CHEMISTRY.sub(r"\\ensuremath{\g<0>}", text))
-    return text + "\n\\end{document}" * ("\\begin{document}" in text)
+    preamble, begin, body = text.partition("\\begin{document}")
+    # Some journals want the abstract in the preamble, where pandoc does not look for it.
+    abstract = _ABSTRACT.search(preamble) if begin else None
+    return (
+        preamble
+        + begin
+        + (abstract[0] if abstract else "")
+        + body
+        + "\n\\end{document}" * bool(begin)
+    )
 
 
 def _flat_markdown(source: Input, main: Input, warn: Warn, above: tuple[str, ...] = ()) -> str:

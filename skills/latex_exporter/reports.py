@@ -15,8 +15,8 @@ MAX_FIGURES = 12
 MAX_REPORTS = 5
 MAX_REPORT_BYTES = 20_000
 _WORST_FIRST = ("error", "unchecked", "warning")
-# No raw markup and no math: a report quotes users' data.
-_REPORT_DIALECT = "commonmark+pipe_tables-raw_html"
+# With no math or TeX, since a report quotes users' data.
+_REPORT_DIALECT = "commonmark+pipe_tables"
 
 
 def report_blocks(gates: Sequence[GateResult], process: Path | None) -> list[Node]:
@@ -102,4 +102,7 @@ def _written_reports(gates: Sequence[GateResult], process: Path) -> dict[str, li
 def _as_part_of_a_section(element: Node) -> list[Node] | None:
     if element["t"] == "Header":
         return [pandoc.heading(3, element["c"][2])]
+    if element["t"] in ("RawInline", "RawBlock"):
+        text = element["c"][1]
+        return words(text) if element["t"] == "RawInline" else [paragraph(text)]
     return [] if element["t"] == "Image" else None

@@ -38,27 +38,43 @@ _CHINESE_PREAMBLE = r"""
   \setCJKsansfont{Noto Serif CJK SC}\setCJKmonofont{Noto Serif CJK SC}}{}
 """
 _TEXT = ("Str", "Code", "CodeBlock")
+_LABEL = re.compile(r"\\label\{([^{}]*)\}")
 _TEX_ERROR = re.compile(r"^! (.*)", re.MULTILINE)
 
 
 def write_tex(tree: Node, *, slides: bool) -> bytes:
-    tree = pandoc.rewrite(tree, _numbered_reference)
-    header = node("MetaBlocks", [node("RawBlock", "latex", _preamble(tree))])
-    tree["meta"]["header-includes"] = header
+    # A slide's heading has no number to refer to.
+    tree = _with_numbered_references(
+        tree, ["Table", "Figure", "Div", "Span", *["Header"] * (not slides)]
+    )
+    preamble = _preamble(tree)
     if slides:
-        for header in pandoc.nodes(tree["blocks"], "Header"):
-            header["c"][1][1].append("allowframebreaks")
+        for heading in pandoc.nodes(tree["blocks"], "Header"):
+            heading["c"][1][1].append("allowframebreaks")
+        preamble += "\n\\setbeamertemplate{frametitle continuation}[from second]"
         layout = ["--to=beamer"]
     else:
         layout = ["--to=latex", "--number-sections", "--variable=geometry:margin=2.5cm"]
-    options = ["--standalone", "--syntax-highlighting=none"]
-    written = pandoc.write(tree, *options, *layout)
+    tree["meta"]["header-includes"] = node("MetaBlocks", [node("RawBlock", "latex", preamble)])
+    written = pandoc.write(tree, "--standalone", "--syntax-highlighting=none", *layout)
     return b"% !TeX program = xelatex\n" + written
 
 
-def _numbered_reference(element: Node) -> list[Node] | None:
-    label = dict(element["c"][0][2]).get("reference") if element["t"] == "Link" else None
-    return [node("RawInline", "latex", f"\\ref{{{label}}}")] if label else None
+def _with_numbered_references(tree: Node, numbered: list[str]) -> Node:
+    """A copy. A reference to something that is not in it shows its label, rather than `??`."""
+    labels = {found["c"][found["t"] == "Header"][0] for found in pandoc.nodes(tree, *numbered)}
+    for formula in pandoc.nodes(tree, "Math"):
+        labels.update(_LABEL.findall(formula["c"][1]))
+
+    def refer(element: Node) -> list[Node] | None:
+        settings = dict(element["c"][0][2]) if element["t"] == "Link" else {}
+        if not (label := settings.get("reference")):
+            return None
+        command = "eqref" if settings.get("reference-type") == "eqref" else "ref"
+        raw = node("RawInline", "latex", f"\\{command}{{{label}}}")
+        return [raw] if label in labels else pandoc.words(f"[{label}]")
+
+    return dict(pandoc.rewrite(tree, refer))
 
 
 def _preamble(tree: Node) -> str:

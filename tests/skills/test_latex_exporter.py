@@ -86,7 +86,7 @@ def test_the_manuscript_and_reports_compile_and_text_stays_text(paper, write, tm
         gates=[gate("profiler", findings=[finding], artifacts=artifacts)],
         process=paper.parent / "process",
     )
-    assert (done.status, [f.rule for f in done.findings()]) == ("PASS", ["formula-as-text"])
+    assert {f.rule for f in done.findings()} == {"left-out", "formula-as-text"}
     assert sum(name.startswith("figures/") for name in done.artifacts) == 2
     text = printed(done.output / "export.pdf")
     for expected in [
@@ -131,6 +131,13 @@ def test_latex_parts_macros_and_pictures_are_brought_in(trial, write):
     assert [f.rule for f in done.findings()] == ["left-out"]
 
 
+def test_a_preambles_abstract_is_kept_and_an_absent_label_is_named(trial, write):
+    source = r"\begin{abstract}In brief.\end{abstract}\begin{document}\subsection{A} \ref{gone}"
+    written = tex(trial(SKILL, write("a.tex", rf"\documentclass{{x}}{source}")))
+    assert r"\begin{abstract} In brief." in written
+    assert r"\section{A}\label{a} {[}gone{]}" in written
+
+
 def test_nothing_is_read_from_outside_the_project(trial, write):
     outside = write("../outside.png", picture())
     secret = write("../secret.tex", "classified")
@@ -152,7 +159,7 @@ def test_nothing_is_read_from_outside_the_project(trial, write):
     [r"\csname input\endcsname", "^^5cinput", r"\left( x", "x_1_2", r"\end{document}", r"a\) b"],
 )
 def test_a_formula_that_could_break_or_run_something_is_shown_as_text(trial, write, formula):
-    done = trial(SKILL, write("a.md", f"$${formula}$$"))
+    done = trial(SKILL, write("a.md", f"So $${formula}$$"))
     assert [f.rule for f in done.findings()] == ["formula-as-text"]
 
 
@@ -187,7 +194,7 @@ def test_the_cleaned_copy_is_used_only_when_asked_for(write, tmp_path, cleaned, 
 
 
 def test_one_manuscript_that_cannot_be_converted_does_not_stop_the_others(trial, write):
-    done = trial(SKILL, write("a.tex", r"\begin{itemize} \end{quote}"), write("b.md", "Fine."))
+    done = trial(SKILL, write("a.tex", r"So \begin{itemize} \end{quote}"), write("b.md", "Fine."))
     assert [(f.severity, f.path) for f in done.findings()] == [("unchecked", "a.tex")]
     assert "Fine." in tex(done)
     assert trial(SKILL, write("c.docx", b"PK")).status == "FAIL"
@@ -197,7 +204,7 @@ def test_one_manuscript_that_cannot_be_converted_does_not_stop_the_others(trial,
 @pytest.mark.parametrize(
     ("name", "phrase"),
     [
-        ("latex_sympy/paper.tex", "Lutz2013"),
+        ("latex_sympy/paper.tex", "Additionally,Table1gives"),
         ("quarto_to_err_is_human/to_err_is_human.docx", "t(97.7)=2.9"),
         ("rmd_carbonate/carbonate_chemistry_equations.Rmd", "dissociationofcarbonicacid"),
     ],

@@ -30,8 +30,9 @@ def run(text, look=""):
 
 def test_changes_are_accepted_and_hidden_text_is_a_comment(read):
     raised = '<w:vertAlign w:val="superscript"/>'
+    greek = '<w:rFonts w:ascii="Symbol"/>'
     body = (
-        f"<w:p/><w:p>{run('c', '<w:rFonts w:ascii=%s/>' % repr('Symbol'))}{run('2', raised)}"
+        f"<w:p/><w:p>{run('c', greek)}{run('2', raised)}"
         f"{run(' = ')}<w:del>{run('9')}</w:del><w:ins>{run('4')}</w:ins>"
         f"{run('unseen', '<w:vanish/>')}{run(' × 10')}{run('−', raised)}{run('6', raised)}"
         '<w:r><w:commentReference w:id="0"/></w:r></w:p>'

@@ -17,7 +17,7 @@ CODE_MARK = "\ufdd0"
 
 _NEXT = re.compile(
     r"%(?P<comment>.*)(?:\n[ \t]*+(?!\n))?"
-    r"|\\(?:url|href|path|doi)\{[^{}\s#\\]*+[^{}\s]*\}"
+    r"|\\(?:url|href|path|doi)\{[^{}\s]*+\}"
     r"|\\(?P<name>(?:begin|end) ?\{[^{}\n]{1,60}\}|[a-zA-Z@]+)|\\."
     r"|^<<(?P<chunk>.*)>>=[ \t]*$",
     re.MULTILINE,
@@ -34,9 +34,9 @@ _DEFINITION = re.compile(rf"^\\({'|'.join(sorted(DEFINERS))})(?![a-zA-Z@])", re.
 _CHUNK_END = re.compile(r"^@[ \t]*$", re.MULTILINE)
 _DOCUMENT_CLASS = re.compile(r"^[^%\n]*\\documentclass", re.MULTILINE)
 _ACTED_ON = DEFINERS | frozenset(
-    """verb Verb lstinline mintinline Sexpr iffalse usepackage endinput end{document} input include subfile
-    subfileinclude InputIfFileExists import subimport inputfrom subinputfrom includefrom
-    subincludefrom""".split()
+    """verb Verb lstinline mintinline Sexpr iffalse usepackage endinput end{document} input
+    include subfile subfileinclude InputIfFileExists import subimport inputfrom subinputfrom
+    includefrom subincludefrom""".split()
 )
 
 

@@ -24,7 +24,10 @@ INLINE_MATH = (
 )
 _BRACKETED = r"(?:\\.|[^\[\]\\]|\[(?:\\.|[^\[\]\\])*+\])*+"
 # Not a state, as in [Ag(CN)2](aq).
-_TARGET = r"""\((?!(?:aq|[slg])\))\s*+(?P<{}><[^<>\n]*>|(?:[^\s()]|\([^\s()]*+\))*+)(?:\s+["'][^\n()]*["'])?\s*\)"""
+_TARGET = (
+    r"\((?!(?:aq|[slg])\))\s*+(?P<{}><[^<>\n]*>|(?:[^\s()]|\([^\s()]*+\))*+)"
+    r"""(?:\s+["'][^\n()]*["'])?\s*\)"""
+)
 _TAGS = (
     "a|b|i|u|p|em|strong|span|div|font|center|small|big|mark|ins|img|br|hr|table|thead|tbody|tr|td"
     "|th|ul|ol|li|h[1-6]|figure|figcaption|caption|details|summary|blockquote|code|pre|kbd|section"
