@@ -1,5 +1,7 @@
 """Words into lines, with their subscripts and superscripts."""
 
+import re
+import unicodedata
 from collections.abc import Iterator
 from itertools import groupby, pairwise
 
@@ -12,6 +14,7 @@ _CELL_GAP = 0.9
 _WORD_GAP = 0.2
 _SCRIPT_SIZE = 0.9
 _MIN_NUMBERED_LINES = 5
+_STROKE_FIRST = re.compile("\u0338 ?(.)")
 
 
 class Line:
@@ -32,7 +35,18 @@ class Line:
         return cells
 
     def text(self) -> str:
-        return "\t".join("".join(self._pieces(cell)) for cell in self.cells())
+        text = "\t".join("".join(self._pieces(self._unstacked(cell))) for cell in self.cells())
+        # TeX draws ≠ as a stroke and then an equals sign.
+        return unicodedata.normalize("NFC", _STROKE_FIRST.sub("\\1\u0338", text))
+
+    def _unstacked(self, words: list[Word]) -> list[Word]:
+        """TeX draws a superscript before the subscript under it, but SO₄²⁻ is read the other way."""
+        runs = [list(run) for _, run in groupby(words, self._shift)]
+        for index, (upper, lower) in enumerate(pairwise(runs.copy())):
+            shifts = self._shift(upper[0]), self._shift(lower[0])
+            if shifts == (1, -1) and lower[0].left < upper[-1].right - 0.1 * self.size:
+                runs[index : index + 2] = lower, upper
+        return [word for run in runs for word in run]
 
     def _pieces(self, words: list[Word]) -> Iterator[str]:
         reached: float | None = None
@@ -69,7 +83,42 @@ def lines_of(words: list[Word]) -> list[Line]:
         elif word.size > main.size:
             main = word
         rows[-1].append(word)
-    return [Line(row) for row in rows]
+    return _with_fractions([Line(row) for row in rows])
+
+
+def _with_fractions(lines: list[Line]) -> list[Line]:
+    """Join a numerator and its denominator to their line. Read apart, they are other numbers."""
+    joined: list[Line] = []
+    index = 0
+    while index < len(lines):
+        above, *following = lines[index : index + 3]
+        beside = [
+            line if line and following and _is_fraction(above, following[0], line) else None
+            for line in (joined[-1] if joined else None, following[1] if following[1:] else None)
+        ]
+        before, after = beside
+        if not (main := before or after):
+            joined.append(above)
+            index += 1
+            continue
+        parts = (line.text() for line in (above, following[0]))
+        text = "/".join(part if part.isalnum() else f"({part})" for part in parts)
+        left, right = min(above.left, following[0].left), max(above.right, following[0].right)
+        fraction = Word(f"({text})", left, right, main.baseline, main.size, spaced=False)
+        words = [*(joined.pop().words if before else []), fraction, *(after.words if after else [])]
+        joined.append(Line(words))
+        index += 3 if after else 2
+    return joined
+
+
+def _is_fraction(above: Line, below: Line, beside: Line) -> bool:
+    left, right = min(above.left, below.left), max(above.right, below.right)
+    return (
+        abs(above.left + above.right - below.left - below.right) < 0.5 * beside.size
+        and 0.3 * beside.size < above.baseline - beside.baseline < 1.2 * beside.size
+        and 0.3 * beside.size < beside.baseline - below.baseline < 1.2 * beside.size
+        and -0.1 < max(left - beside.right, beside.left - right) / beside.size < _CELL_GAP
+    )
 
 
 def _without_line_numbers(words: list[Word]) -> list[Word]:

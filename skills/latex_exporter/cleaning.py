@@ -32,8 +32,8 @@ def cleaned(tree: Any, place_picture: Callable[[str], str | None], warn: Warn) -
         kind, content = element["t"], element.get("c", [])
         if kind in _ATTRIBUTES_AT:
             content[_ATTRIBUTES_AT[kind]] = _plain_attributes(*content[_ATTRIBUTES_AT[kind]])
-        if kind in ("Table", "Figure"):
-            _name_after_caption(element)
+        if kind in _LABELLING:
+            _LABELLING[kind](element)
         if kind == "Str":
             element["c"] = _UNPRINTABLE.sub("", content)
         elif kind in ("Code", "CodeBlock"):
@@ -64,12 +64,22 @@ def _plain_attributes(name: str, classes: list[str], pairs: list[list[str]]) -> 
     ]
 
 
-def _name_after_caption(float_: Node) -> None:
-    """A label inside a caption would otherwise refer to the section's number."""
-    attributes, caption = float_["c"][:2]
+def _name_table(wrapper: Node) -> None:
+    """Pandoc puts a table's label around it, where it would refer to the section's number."""
+    attributes, blocks = wrapper["c"]
+    if len(blocks) == 1 and blocks[0]["t"] == "Table" and not blocks[0]["c"][0][0]:
+        blocks[0]["c"][0][0], attributes[0] = attributes[0], ""
+
+
+def _name_after_caption(numbered: Node) -> None:
+    """The same holds for a label inside a caption."""
+    attributes, caption = numbered["c"][:2]
     for span in pandoc.nodes(caption, "Span"):
         if not attributes[0]:
             attributes[0], span["c"][0][0] = span["c"][0][0], ""
+
+
+_LABELLING = {"Div": _name_table, "Table": _name_after_caption, "Figure": _name_after_caption}
 
 
 def _as_percent(share: re.Match[str]) -> str:

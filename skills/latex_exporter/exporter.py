@@ -143,9 +143,10 @@ def _is_text(value: Node | None) -> bool:
 
 
 def _assembled(trees: dict[str, Node]) -> Node:
-    """One manuscript keeps its title page. Several each get a heading."""
-    if len(trees) == 1:
-        return next(iter(trees.values()))
+    """One manuscript keeps its title page. Otherwise each gets a heading."""
+    first = next(iter(trees.values()), None)
+    if first and len(trees) == 1 and ("title" in first["meta"] or not first["meta"]):
+        return first
     blocks = []
     for path, tree in trees.items():
         title = tree["meta"].get("title", {})

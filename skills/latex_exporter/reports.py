@@ -29,12 +29,20 @@ def report_blocks(gates: Sequence[GateResult], process: Path | None) -> list[Nod
     for gate in gates:
         details = [
             *_findings(gate.findings),
-            *(block for name in gate.artifacts for block in written.get(name, [])),
+            *(block for name in gate.artifacts for block in _news(written.get(name, []), gate)),
             *_figures(gate.artifacts),
         ]
         if details:
             blocks += [pandoc.heading(2, words(f"{gate.skill}: {gate.status}")), *details]
     return blocks
+
+
+def _news(report: list[Node], gate: GateResult) -> list[Node]:
+    """A gate's report without its opening, which repeats the verdict and the findings."""
+    if not report or report[0] != pandoc.heading(3, words(f"{gate.skill}: {gate.status}")):
+        return report
+    has_findings = gate.findings and [block["t"] for block in report[2:3]] == ["Table"]
+    return report[3 if has_findings else 2 :]
 
 
 def _table(header: list[str], rows: list[list[str]]) -> Node:

@@ -92,6 +92,13 @@ def test_scripts_stay_apart_from_their_base(trial, write):
     assert text_of(trial(SKILL, write("a.pdf", pdf_of(pieces)))) == "H₂O at 10⁻⁶\n"
 
 
+def test_stacked_scripts_and_fractions_read_in_order(trial, write):
+    ion = [("SO", 50, 700), ("2-", 64.6, 704, 7), ("4", 64.6, 697.5, 7)]
+    fraction = [("x =", 50, 650), ("3", 68, 657), ("4", 68, 643), ("= 0.75", 78, 650)]
+    lines = text_of(trial(SKILL, write("a.pdf", pdf_of(ion + fraction)))).split("\n")
+    assert list(filter(None, lines)) == ["SO₄²⁻", "x = (3/4) = 0.75"]
+
+
 def test_line_numbers_do_not_enter_sentences(trial, write):
     lines = column(LEFT + RIGHT, 70)
     numbered = [piece for n, line in enumerate(lines, 8) for piece in ((str(n), 40, line[2]), line)]

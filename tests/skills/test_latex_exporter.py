@@ -73,7 +73,7 @@ def paper(write):
 @needs_tex
 def test_the_manuscript_and_reports_compile_and_text_stays_text(paper, write, tmp_path):
     write("process/profiler/plot_1%.png", picture("blue"))
-    write("process/profiler/report.md", "# Columns\n\n$x_1 \\input{secret} <b>")
+    write("process/profiler/report.md", "# profiler: PASS\n\nfine\n\n$x_1 \\input{secret} <b>")
     finding = Finding(
         rule="r", severity="warning", message=r"50% a_b \input{x} 温度", path="d_1.csv"
     )
@@ -98,6 +98,7 @@ def test_the_manuscript_and_reports_compile_and_text_stays_text(paper, write, tm
         r"$x_1\input{secret}<b>",
     ]:
         assert expected in text
+    assert text.count("fine") == 1
     assert "profiler:PASS" in printed(done.output / "slides.pdf")
 
 
@@ -133,7 +134,7 @@ def test_latex_parts_macros_and_pictures_are_brought_in(trial, write):
 
 def test_a_preambles_abstract_is_kept_and_an_absent_label_is_named(trial, write):
     source = r"\begin{abstract}In brief.\end{abstract}\begin{document}\subsection{A} \ref{gone}"
-    written = tex(trial(SKILL, write("a.tex", rf"\documentclass{{x}}{source}")))
+    written = tex(trial(SKILL, write("a.tex", rf"\documentclass{{x}}\title{{T}}{source}")))
     assert r"\begin{abstract} In brief." in written
     assert r"\section{A}\label{a} {[}gone{]}" in written
 

@@ -2,11 +2,11 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
-from itertools import groupby
+from collections.abc import Iterable, Iterator
+from itertools import groupby, pairwise, takewhile
 
 from chelate.gates.finding import Place
-from chelate.readers.documents.draft import at_one_place, placed
+from chelate.readers.documents.draft import at_one_place, placed, recast
 from chelate.readers.documents.markdown.inline import DISPLAY_MATH, INLINE_MATH
 from chelate.readers.documents.reading import Reading
 from chelate.readers.documents.reference_list import REFERENCES_HEADING
@@ -17,6 +17,7 @@ Line = tuple[str, Place]
 _MATH = re.compile(f"{DISPLAY_MATH}|{INLINE_MATH}")
 _NUMBERED_ENTRY = re.compile(r"\s*\[\d{1,4}\]\s*[^\W\da-z]")
 _CAPTION = re.compile(r"(?:Figure|Fig\.|Table|图|表) ?S?\d+[.:：]")
+_FOOTNOTE = re.compile(r"[¹²³⁴-⁹][⁰¹²³⁴-⁹]? ?\w{1,20} ")
 _BROKEN_WORD = re.compile(r"(?<![^\s(“\"'])([^\W\d_]{2,40})[-\u00ad‐]$")
 _WORD = re.compile(r"[^\W\d_]+(?:-[^\W\d_]+)*")
 _ADDRESS = re.compile(r"(?:https?://|\b10\.\d{4,9}/)\S{0,200}[-/_]$|https?:$|\b10\.\d{4,9}/$")
@@ -82,14 +83,49 @@ def _read_pages(reading: Reading, text: str, path: str) -> None:
         for edge in (0, -1):
             while page and (not page[edge][0] or _DIGITS.sub("0", page[edge][0]) in furniture):
                 reading.comment(at_one_place(*page.pop(edge)))
-        if lines and _SENTENCE_END.search(lines[-1][0]):
+        if lines and page and (_SENTENCE_END.search(lines[-1][0]) or _is_inset(page)):
             lines.append(("", lines[-1][1]))
         lines += page
-    for paragraph in _paragraphs(lines):
-        with reading.block("caption" if _CAPTION.match(paragraph[0][0]) else "prose"):
-            following = [*(line for line, _ in paragraph[1:]), ""]
-            for (line, place), after in zip(paragraph, following, strict=True):
-                reading.paragraph.add(_unwrapped(line, after, words), place)
+    for paragraph in _resumed(_paragraphs(lines)):
+        rows = list(takewhile(lambda line: "\t" in line[0], reversed(paragraph)))[::-1]
+        rows = rows if len(rows) > 1 and _is_inset(paragraph) else []
+        _write_wrapped(reading, paragraph[: len(paragraph) - len(rows)], words)
+        for row, place in rows:
+            reading.aside(recast(at_one_place(row, place), "table"))
+
+
+def _is_inset(paragraph: list[Line]) -> bool:
+    """Whether it is a footnote, a caption or a table, which a page sets amid the text."""
+    first = paragraph[0][0]
+    is_table = len(paragraph) > 1 and all("\t" in text for text, _ in paragraph)
+    return is_table or bool(_FOOTNOTE.match(first) or _CAPTION.match(first))
+
+
+def _resumed(paragraphs: Iterable[list[Line]]) -> list[list[Line]]:
+    """With each sentence that an inset interrupted put together again."""
+    ordered: list[list[Line]] = []
+    unfinished: list[Line] = []
+    for paragraph in paragraphs:
+        if _is_inset(paragraph):
+            ordered.append(paragraph)
+            continue
+        if unfinished and unfinished is not ordered[-1] and not _is_heading(paragraph):
+            unfinished += paragraph
+        else:
+            ordered.append(unfinished := paragraph)
+        if len(unfinished) == 1 or _SENTENCE_END.search(unfinished[-1][0]):
+            unfinished = []
+    return ordered
+
+
+def _is_heading(paragraph: list[Line]) -> bool:
+    return len(paragraph) == 1 and not _SENTENCE_END.search(paragraph[0][0])
+
+
+def _write_wrapped(reading: Reading, lines: list[Line], words: frozenset[str]) -> None:
+    with reading.block("caption" if lines and _CAPTION.match(lines[0][0]) else "prose"):
+        for (line, place), (following, _) in pairwise([*lines, ("", Place())]):
+            reading.paragraph.add(_unwrapped(line, following, words), place)
 
 
 def _running_lines(pages: list[list[Line]]) -> set[str]:

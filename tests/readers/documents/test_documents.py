@@ -75,6 +75,18 @@ def test_a_pdfs_text_runs_on_across_lines_and_pages(write):
     assert references == ["[1] Li, 2020. 10.1000/a-b", "[2] Wu, 2021."]
 
 
+def test_a_pdfs_footnote_or_table_does_not_split_a_sentence(write):
+    text = "We found\nthat t(28) =\n\n¹A note here.\n\fTable 1: Means\na\t1\nb\t2\n\n2.5 held.\n"
+    document = read_document(replace(Input.of(write("a.txt", text)), converted=True))
+    assert [(passage.kind, passage.text) for passage in document.passages] == [
+        ("prose", "We found that t(28) = 2.5 held."),
+        ("prose", "¹A note here."),
+        ("caption", "Table 1: Means"),
+        ("table", "a\t1"),
+        ("table", "b\t2"),
+    ]
+
+
 @pytest.mark.parametrize(
     "paper", ["joss_starry_process", "latex_sympy", "quarto_to_err_is_human", "rmd_carbonate"]
 )

@@ -65,7 +65,8 @@ class _Blocks:
 
     def read(self) -> None:
         in_table = False
-        for before, token in pairwise([None, *_PARSER.parse("\n".join(self.lines))]):
+        tokens = [Token("", "", 0), *_PARSER.parse("\n".join(self.lines))]
+        for before, token in pairwise(tokens):
             if token.type in ("table_open", "table_close"):
                 in_table = token.type == "table_open"
             elif token.map is None:
@@ -77,7 +78,7 @@ class _Blocks:
             elif token.type == "code_block":
                 self._indented(self._placed(token.content, token.map[0]), token.map[0])
             elif token.type == "inline" and not in_table:
-                heading = before is not None and before.type == "heading_open"
+                heading = before.type == "heading_open"
                 self._text(self._placed(token.content, token.map[0]), heading=heading)
 
     def _placed(self, content: str, first: int) -> Passage:
