@@ -53,6 +53,7 @@ _TOKEN = re.compile(
     r"|(?P<raised>[⁻⁺]?[⁰¹²³⁴-⁹]+)|(?P<lowered>[₀-₎][₀-₎,]*)"
     r"|(?<=\d)(?P<group>[\u2009\u202f])(?=\d{3}\b)"
     r"|(?P<comma>[，、])"
+    r"|(?<=\d)(?P<point>·)(?=\d)(?!10[-−^⁻⁰¹²³⁴-⁹])"
     # Some publishers' fonts give this character for an equals sign.
     r"|(?<= )(?P<equals>¼)(?= [-−.\d])"
 )
@@ -120,6 +121,8 @@ def _spell(token: re.Match[str]) -> str:
             return f"_{token[0]}"
         case "comma":  # Never a decimal comma.
             return ", "
+        case "point":
+            return "."
         case "equals":
             return "="
     return ""

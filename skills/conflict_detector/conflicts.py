@@ -15,12 +15,14 @@ from .wording import PREPOSITIONS, case_markers
 Stated = tuple[str, Statement]
 """A main document's path, and a statement in it or in one of its parts."""
 _MOST_VERSIONS = 20
+_PLAIN = REGISTRY.Unit("")
+_SAME_DEGREE = {REGISTRY.Unit("kelvin"), REGISTRY.Unit("degC")}
 
 
 def compare_all(stated: Iterable[Stated], family: Mapping[str, str], result: Result) -> None:
     quantities: dict[tuple[object, ...], list[Stated]] = defaultdict(list)
     for path, statement in stated:
-        dimensions = statement.unit and statement.unit.dimensionality
+        dimensions = (statement.unit or _PLAIN).dimensionality
         file_case = case_markers(PurePosixPath(path).stem.replace("_", " "))
         key = (statement.name, dimensions, statement.series, file_case - {"new"})
         quantities[key].append((path, statement))
@@ -64,8 +66,11 @@ def _compare(
     if _agree(first, second):
         result.checked(path)
         return
-    if first.cases != second.cases or (first.topic and second.topic not in ("", first.topic)):
+    cases = [s.cases | case_markers(s.topic) for s in (first, second)]
+    if all(cases) and cases[0] != cases[1]:
         return
+    if cases[0] != cases[1]:
+        doubt = "one of them may be of a particular case"
     rough = first.hedged or second.hedged or first.unit != second.unit
     if rough and _agree(first, second, roughly=True):
         result.checked(path)
@@ -82,7 +87,7 @@ def _compare(
 
 def _varies(group: Sequence[Statement]) -> str | None:
     if len({statement.topic for statement in group} - {""}) > 1:
-        return "it is stated under several headings"
+        return "they stand under headings that may name different cases"
     differing = {s.values[0] for s in group if not _agree(group[0], s)}
     return "it takes several values, so it may be a variable" if len(differing) > 1 else None
 
@@ -92,6 +97,10 @@ def _doubt(first: Statement, second: Statement) -> str | None:
         return "one of them is only approximate"
     if (first.unit is None) != (second.unit is None):
         return "only one of them has a unit"
+    if first.pointers and second.pointers and first.pointers != second.pointers:
+        return "they refer to different figures, tables or works"
+    if first.listed and second.listed and first.place.path == second.place.path:
+        return "they may belong to different records"
     one_section = (first.place.path, first.heading) == (second.place.path, second.heading)
     if one_section and second.lead_in and first.printed not in second.lead_in:
         return "the sentence before it may introduce another case"
@@ -104,6 +113,8 @@ def _sets_a_case(context: frozenset[str]) -> bool:
 
 def _agree(first: Statement, second: Statement, *, roughly: bool = False) -> bool:
     """Whether some value rounds to both. `roughly` takes the zeros of 1200 as rounding too."""
+    if first.values == second.values and {first.unit, second.unit} == _SAME_DEGREE:
+        return True  # A rise of 5 °C is one of 5 K.
     for one, other in product(first.values, second.values):
         low, high = _span(one, first.unit, first.unit, roughly)
         other_low, other_high = _span(other, second.unit, first.unit, roughly)

@@ -11,23 +11,27 @@ from chelate.readers.prose import Sentence, sentences
 from chelate.readers.units import Unit, unit_at
 from chelate.skill import Place
 
-from .wording import FILLER, PREPOSITIONS, case_markers, content
+from .wording import FILLER, POINTER, PREPOSITIONS, case_markers, content
 
 _HEDGE = r"(?:about|around|approximately|roughly|nearly|some|≈|大?约为?)"
 _VALUE = re.compile(
-    r"(?P<link>(?<![<>!=])=|≈|\b(?:is|was|were|are|equals|of|be|set to|recruited|enrolled)\b"
+    r"(?P<link>(?<![<>!=])=|≈|(?<=[a-z]):(?= )"
+    r"|\b(?:is|was|were|are|equals|of|be|set to|recruited|enrolled)\b"
     rf"|[为是]|等于) ?(?P<hedge>{_HEDGE} ?)?(?P<number>{NUMBER})(?: ?± ?{NUMBER})?"
 )
 _SYMBOL = re.compile(
     r"(?:^|(?<=[(,:;])|(?<=[A-Za-z]{2} )|(?<=[\u4e00-\u9fff,;:]) ?)([^\W\d]\w?(?:_\w+)?) ?$"
 )
+_RESTATED_AS_SYMBOL = re.compile(r"\b(is|was|of) [^\W\dN](?:_\w+)? ?$")
 _CHINESE_NAME = re.compile(r"([\u4e00-\u9fff]{2,12}?)大?约? ?$")
 _REPORTED = re.compile(r" (?:(?:is|was) (?:found|measured|estimated|determined) to |is |was )$")
 _PLAIN_WORDS = re.compile(r"(?:[A-Za-z][-A-Za-z\d'’]* ){1,12}$")
-_DETERMINERS = frozenset(["a", "an", "the", "our", "its", "their"])
+_DETERMINERS = frozenset(["a", "an", "the", "our"])
+_ENDS_A_NAME = (PREPOSITIONS | FILLER) - {"of", "measured", "value"}
 _NOT_NAMES = frozenset(
-    "there they each one all most many some none out total factor maximum minimum range average "
-    "mean set series group step increase decrease result answer difference rest other".split()
+    "there they each one all most many some none out total factor maximum minimum range "
+    "p-value default mean average "
+    "set series group step increase decrease result answer difference rest other".split()
 )
 _COUNTED = re.compile(r" (participants|patients|subjects|respondents|volunteers|students)\b")
 # A range, a list, a product or a bound gives no single value.
@@ -61,6 +65,10 @@ class Statement:
     place: Place
     context: frozenset[str]
     """The sentence's other words, which may say what the quantity is of, and when."""
+    pointers: frozenset[str]
+    """The figures, tables and works that the sentence refers to."""
+    listed: bool
+    """Written as `name: value`, which a file may repeat for each of its records."""
     lead_in: str
     """The sentence before it in its paragraph."""
     cases: frozenset[str]
@@ -90,7 +98,8 @@ def _in_paragraph(passage: Passage, series: str, topic: str, heading: str) -> It
     lead_in, cases = "", frozenset[str]()
     for sentence in sentences(passage):
         for clause, label, found, unit, end in _quantities(sentence):
-            name = " ".join(content(label)) if len(label) > 2 else label
+            # Sorted, "the length of the rod" is "the rod length".
+            name = " ".join(sorted(content(label))) if len(label) > 2 else label
             yield Statement(
                 name=name,
                 label=label,
@@ -100,6 +109,8 @@ def _in_paragraph(passage: Passage, series: str, topic: str, heading: str) -> It
                 hedged=bool(found["hedge"]) or found["link"] == "≈" or "约" in clause,
                 place=sentence.place(found.start("number")),
                 context=frozenset(content(clause)) - {*name.split(), *content(label)},
+                pointers=frozenset(POINTER.findall(clause)),
+                listed=found["link"] == ":",
                 lead_in=lead_in,
                 cases=cases,
                 series=series,
@@ -120,12 +131,14 @@ def _quantities(sentence: Sentence) -> Iterator[tuple[str, str, re.Match[str], U
         counted = _COUNTED.match(text, end)
         if _GOES_ON.match(text, end):
             continue
-        before = text[: found.start()]
-        if found["link"] in ("recruited", "enrolled") or (counted and before.endswith("total ")):
-            label, before = counted and f"number of {counted[1]}", before + found["link"]
+        before, link = text[: found.start()], found["link"]
+        if link == "=" and (restated := _RESTATED_AS_SYMBOL.search(before[-24:])):
+            before, link = before.removesuffix(restated[0]), restated[1]
+        if link in ("recruited", "enrolled") or (counted and before.endswith("total ")):
+            label, before = counted and f"number of {counted[1]}", before + link
         else:
-            label = _name(before, found["link"], has_unit=unit is not None)
-        if label:
+            label = _name(before, link, has_unit=unit is not None)
+        if label and (len(label) <= 2 or content(label)):
             end = counted.end() if counted else end
             yield f"{before} {text[end:]}", label, found, unit, end
 
@@ -138,18 +151,14 @@ def _name(before: str, link: str, *, has_unit: bool) -> str | None:
         # A bare letter takes many values in one text. With a unit, or as N, it is a measurement.
         governed = re.search(r"(?i)\b(?:at|for|when|if|to|from|let|until)\W+\w+\W*$", before[-24:])
         return symbol[1] if (has_unit or symbol[1] == "N") and not governed else None
-    words = _PLAIN_WORDS.search(_REPORTED.sub(" ", before[-120:]).rstrip() + " ")
-    if not words:
-        return None
-    stops = (PREPOSITIONS | FILLER) - {"of", "measured"}
-    phrase = list(takewhile(lambda word: word.lower() not in stops, reversed(words[0].split())))
-    start = len(words[0].split()) - len(phrase)
-    opener = words[0].split()[max(start - 1, 0) : start]
-    if phrase[-1:] == ["of"] or (opener == ["the"] and words[0].split()[:start][-2:-1] == ["of"]):
-        owner = " ".join(words[0].split()[:start][: -1 if opener == ["the"] else None])
-        head = _name(owner.removesuffix(" of"), "is", has_unit=has_unit)
-        return head and f"{head} of {' '.join(reversed(phrase))}"
-    named = (opener and opener[0].lower() in _DETERMINERS) or (not opener and link != "of")
-    if not (named and 0 < len(phrase) <= 5) or " ".join(phrase).lower() in _NOT_NAMES:
-        return None
-    return " ".join(reversed(phrase))
+    run = _PLAIN_WORDS.search(_REPORTED.sub(" ", before[-120:]).rstrip() + " ")
+    words = run[0].split() if run else []
+    name: list[str] = []
+    while words and (words[-1].lower() not in _ENDS_A_NAME or words[-2:] == ["of", "the"]):
+        name.insert(0, words.pop())
+    # A name starts after an article, or else where its clause does.
+    named = words[-1].lower() in _DETERMINERS if words else link != "of"
+    heads = list(takewhile(lambda word: word != "of", name))
+    if named and 0 < len(heads) <= 5 and " ".join(name).lower() not in _NOT_NAMES:
+        return " ".join(name)
+    return None

@@ -16,6 +16,9 @@ INSTALL = (
     "Install R and its packages (on Debian or Ubuntu: `apt install r-base r-cran-lme4 "
     'r-cran-lmertest r-cran-lavaan`), then run `pip install ".[r]"` in the Chelate checkout.'
 )
+# A project's .Rprofile is its own code, which a gate never runs. With the default heap, R spends
+# longer on collecting garbage than on a small fit.
+_ARGUMENTS = ("chelate", "--quiet", "--vanilla", "--min-nsize=4M", "--min-vsize=128M")
 
 
 class R:
@@ -24,8 +27,7 @@ class R:
             raise _missing("R is not installed")
         try:
             self._rpy2 = import_module("rpy2.rinterface")
-            # A project's .Rprofile is its own code, which a gate never runs.
-            self._rpy2.embedded.set_initoptions(("chelate", "--quiet", "--vanilla"))
+            self._rpy2.embedded.set_initoptions(_ARGUMENTS)
             self._rpy2.initr(interactive=False)
             base = self._rpy2.baseenv
             self._functions = base["new.env"]()

@@ -10,7 +10,9 @@ from .reports import P_VALUE
 
 _INFINITY = float("inf")
 _RANGES = {
-    r"SD|SEM?|s\.[de]\.|标准差|标准误": (0, _INFINITY, "a spread cannot be negative"),
+    # Elsewhere, "an SD of -2" may be a z-score.
+    r"(?:(?<=[(,;])|(?<=[,;] ))(?:SD|SEM?|s\.[de]\.)|standard (?:deviation|error)(?= was)"
+    r"|标准[差误]": (0, _INFINITY, "a spread cannot be negative"),
     r"(?:η|eta)(?:_? ?[pG])?\^? ?2(?:_? ?[pG])?|eta[- ]squared": (0, 1, "η² lies between 0 and 1"),
     r"[Rr]\^?2|R-squared": (-_INFINITY, 1, "R² cannot exceed 1"),
     r"(?:Pearson|Spearman)(?:['’]s)? (?:r|ρ|rho)": (-1, 1, "a correlation lies between -1 and 1"),

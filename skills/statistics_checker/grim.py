@@ -23,7 +23,8 @@ _ITEM_COUNTS = {
 }
 WHOLE_NUMBERS = re.compile(
     r"(?i)likert|\binteger|whole[- ]number|\b(?:\d{1,2}|four|five|six|seven|nine)[- ]point "
-    r"(?:\w+ )?(?:scale|item|question)|scale (?:\w+ )?(?:from|of) \d(?: \([^()]{1,40}\))? to \d{1,2}\b"
+    r"(?:\w+ )?(?:scale|item|question)"
+    r"|scale (?:\w+ )?(?:from|of) \d(?: \([^()]{1,40}\))? to \d{1,2}\b"
     r"|\b[01](?:-| to )\d{1,2} (?:rating )?scale|李克特|整数|\d ?[点级](?:量表|计分|评分)"
 )
 _CONTINUOUS = re.compile(r"(?i)slider|visual analog|continuous|half[- ]point|imput|weighted")

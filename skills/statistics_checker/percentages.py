@@ -19,7 +19,7 @@ _PART, _WHOLE = rf"(?<!/)(?P<part>{COUNT})", rf"(?P<whole>{COUNT})"
 _PERCENT = r"(?<![\d.,])(?P<percent>\d{1,3}(?:[.,]\d{1,6})?) ?(?:%|percent\b|per cent\b)"
 _WORDS = r"(?: [A-Za-z][-\w]{0,24})"
 _OF = rf"(?:{_WORDS}? (?:out of|of)(?: the| all| these| our)? |(?P<slash> ?/ ?))"
-_ENDS = r"(?= ?[)\],;]|\.(?!\d)|$)"
+_ENDS = r"(?: ?[)\]]|(?= ?[,;]|\.(?!\d)|$))"
 _COUNTER = r" ?[名例个人位篇份只项次]"
 _PATTERNS = [
     re.compile(pattern)

@@ -45,11 +45,13 @@ _UNREADABLE_P = re.compile(rf"{_WORD_START}[pP] ?(?:{_SIGN})|, ?$")
 _STATED_DF = re.compile(
     rf"{_WORD_START}(?i:d\.? ?f\.?|dof|自由度)s?_?[12]? ?[=:为] ?"
     rf"(?P<df>[\d.{UNRENDERED}]{{1,9}}(?:(?:, ?| and |/)[\d.]{{1,9}}(?![\d%]))?)"
+    r"|(?<=[ (])(?P<counted>\d{1,9}) ?(?:d\.?f\.?|degrees? of freedom)(?![A-Za-z]| ?=)"
 )
 _STATED_N = re.compile(rf"{_WORD_START}[Nn] ?= ?(\d{{1,3}}(?:,\d{{3}})+|\d{{1,9}})")
 # What may stand between a statistic and its own p-value: effect sizes, intervals and tails.
 _ASIDE = re.compile(
-    rf"(?:[^\s,;=()]{{1,12}} ){{0,2}}[^\s,;=()]{{1,16}} ?(?:{_SIGN}) ?(?:{_VALUE})%?"
+    rf"(?:[^\s,;=()]{{1,12}} ){{0,2}}[^\s,;=()]{{1,16}} ?(?:{_SIGN}) ?(?:{_VALUE})"
+    r"(?: ?[%a-z]{1,5}(?=[,;)]))?|\[@[^\]]{1,80}\]"
     r"|\d\d ?% ?(?:CI|置信区间)[^\d,;]{0,12}[-\d.,; ]{1,30}(?:to [-\d.]+)?|\[[-\d.,; ]{1,40}\]"
     r"|(?i:(?:one|two|[12])[- ](?:tailed|sided)|and|with|uncorrected|exact)|[单双][侧尾]"
 )
@@ -139,8 +141,10 @@ def _p_value_of(
             opens = text[max(before.start() - 2, 0) : before.start()].strip()[-1:] in "([;"
             if after is None or (opens and re.search(r"[;)]", gap)):
                 return before, opens
+    gap = _STATED_DF.sub("", gap)
     rest = _ASIDE.sub("", gap)
-    another = ";" in gap and "," in gap.partition(";")[2] and "=" in gap.partition(";")[2]
+    # In "t(9) = 2.1; b = 3, p = .2", the semicolon starts another result.
+    another = re.search(r";[^;]*=[^;]*,", gap)
     return after, after is not None and not (rest.strip(_PUNCTUATION) or another)
 
 
@@ -148,7 +152,7 @@ def _stated_df(text: str, family: Family, start: int, end: int, limit: int) -> s
     """Degrees of freedom that are written out, as R prints them, or that follow from an n."""
     reach = min(limit, end + 30)
     adjoining = [
-        stated["df"].rstrip(".")
+        (stated["df"] or stated["counted"]).rstrip(".")
         for stated in _STATED_DF.finditer(text, max(start - 14, 0), reach)
         if not text[end : stated.start()].strip(" ,;")
         and text[stated.end() : start].strip() in ("", ",")

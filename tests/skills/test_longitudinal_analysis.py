@@ -201,5 +201,5 @@ def test_published_models_match_their_reference_to_four_digits(trial, corpus):
             pairs += zip(ours[table], model[table], strict=False)
         for row, expected in pairs:
             for key, value in expected.items():
-                close = pytest.approx(value, rel=1e-4) if isinstance(value, float) else value
+                close = pytest.approx(value, rel=1e-4) if type(value) in (int, float) else value
                 assert row[key] == close, (model["id"], key)
