@@ -26,7 +26,7 @@ def check_arithmetic(left: Node, right: Node, relation: str, wording: Wording) -
     units = [str(unit) for unit in _units(left, right)]
     equivalence = _literal(left) is not None
     converts = (left.has("unit") and right.has("unit")) or "percent" in units
-    if (equivalence and not converts) or left.op == right.op == "matrix":
+    if (equivalence and not (converts or wording.is_absent)) or left.op == right.op == "matrix":
         return IDLE  # A coding such as 1 = 0, or a row operation.
     if any(unit.startswith("degree_") for unit in units):
         return _temperatures(left, right, relation, wording)

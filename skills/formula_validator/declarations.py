@@ -24,9 +24,14 @@ _SYMBOL = re.compile(
     # Without markup, only the verb after it or the word before it shows that it is a symbol.
     r"|(?<![\w\\(/^*·'°.-])"
     r"(?P<bare>\w{1,12}(?= (?:is|denotes) (?:the|an?|in|dimensionless|measured)\b)"
-    rf"|{_LETTER}{_SUBSCRIPT}(?= the | \(|: | ?[为是表]))"
+    rf"|{_LETTER}{_SUBSCRIPT}(?= the | is | \(|: | ?[为是表]))"
     rf"|(?<=[中，；])(?P<chinese>{_LETTER}{_SUBSCRIPT})(?= ?[为是表])",
 )
+_DESCRIBES = re.compile(
+    r"\s*(?:[(\[（:：=—–为是表-]|(?:,\s)?(?:is|are|be|being|denotes?|represents?|stands?|has|have|the"
+    r"|in|measured|expressed)\b)"
+)
+_VALUE = re.compile(r"=[\s\d.]+(?:\\times\s*10\^(?:\{-?\d+\}|\d))?(.*\\(?:mathrm|text|si)\b.*)\$")
 _AND = re.compile(r"\s*(?:,|,? ?and|、|和|与)\s*")
 _CLAUSE_END = re.compile(
     r"[;；。\n\t]|\.(?:\s|$)|[,，](?!\s*(?:in |measured|expressed|单位))(?![^()]*\))| and "
@@ -35,6 +40,8 @@ _BRACKETED = re.compile(
     r"[(\[（](?:in |units?:? (?:of )?|单位[:：为]?)?((?:[^()]|\([^()]*\)){1,80}?)[)\]）](?! per )"
 )
 _SPOKEN = re.compile(r"\b(?:in units of|with units? of|has units? of|in) |单位[为是:：]\s*")
+# A polynomial "in $t$" is not in tonnes.
+_VARIABLE = re.compile(r"\$[^\W\dmsKJNW]\$|[tdl]")
 _PURE = re.compile(r"\b(?:dimensionless|unitless)\b|无量纲")
 _UNIT_HEADER = re.compile(r"(?:SI )?(?:units?|dimensions?)\b|单位|量纲", re.I)
 _SYMBOL_HEADER = re.compile(r"symbols?|notation|符号", re.I)
@@ -140,10 +147,17 @@ def _clauses(text: str) -> Iterator[tuple[str, Unit]]:
         waiting.append(name)
         if not last and _AND.fullmatch(between) and "=" not in match[0]:
             continue
-        unit = None if "=" in match[0] else _unit_in(_CLAUSE_END.split(between)[0])
+        unit = _unit_for(match[0], between)
         if unit is not None and not (len(waiting) > 1 and "respectively" in between):
             yield from ((each, unit) for each in waiting)
         waiting = []
+
+
+def _unit_for(symbol: str, description: str) -> Unit | None:
+    if "=" in symbol:  # As in "$g = 9.81 m/s^2$ is gravity".
+        value = _VALUE.search(symbol)
+        return read_unit(value[1]) if value and description.startswith(" is ") else None
+    return _unit_in(_CLAUSE_END.split(description)[0]) if _DESCRIBES.match(description) else None
 
 
 def _is_unit_here(text: str, match: re.Match[str]) -> bool:
@@ -158,7 +172,13 @@ def _is_label(written: str, before: str) -> bool:
     initial = word[:1] == written.lower() and not word.startswith("volt")
     plural = written == "s" and before[-1:].isascii() and before[-1:].isalpha()
     unusual = written.isalnum() and not (unit_at(written) or _PURE.match(written))
-    return initial or plural or unusual or (word, written) == ("potassium", "K")
+    return (
+        initial
+        or plural
+        or unusual
+        or bool(_VARIABLE.fullmatch(written))
+        or (word, written) == ("potassium", "K")
+    )
 
 
 def _unit_in(clause: str) -> Unit | None:
@@ -171,6 +191,10 @@ def _unit_in(clause: str) -> Unit | None:
             return unit
     for spoken in _SPOKEN.finditer(clause):
         rest = clause[spoken.end() :].strip("` )）")
-        if unit_at(rest) and (unit := read_unit(rest)) is not None:
+        if (
+            unit_at(rest)
+            and not _VARIABLE.fullmatch(rest)
+            and (unit := read_unit(rest)) is not None
+        ):
             return unit
     return read_unit("1") if _PURE.search(clause) else None

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice, pairwise
 
 from .numeric import MP, Undefined, compare, is_matrix
@@ -29,7 +29,10 @@ def check_identity(left: Node, right: Node, setting: Setting) -> Verdict:
     operated = left.has(*CALCULUS) or right.has(*CALCULUS)
     left, right = _differentiated(left, right)
     if _may_not_commute(left, right, setting.wording):
-        return Verdict("suspect", "numeric", "its symbols may not commute")
+        about_order = _orders_differ(left, right)
+        return Verdict(
+            "open" if about_order else "suspect", "numeric", "its symbols may not commute"
+        )
     costly = left.has("integral", "sum", "limit") or right.has("integral", "sum", "limit")
     seen = list(islice(samples(left, right, setting.conditions), 3 if costly else 6))
     signed = samples(left, right, setting.conditions, signed=True)
@@ -37,7 +40,7 @@ def check_identity(left: Node, right: Node, setting: Setting) -> Verdict:
     if not seen:
         seen, negative = negative, []
     if len(seen) < 2:
-        if proves(left, right, thorough=operated or setting.standalone):
+        if proves(left, right, thorough=setting.standalone or not costly):
             return Verdict("holds", "symbolic")
         return Verdict(
             "doubtful" if operated else "open", "numeric", "no value could be found for it"
@@ -57,7 +60,7 @@ def is_comparable(left: Node, right: Node) -> bool:
         return False
     left, right = _differentiated(left, right)
     for one, other in ((left, right), (right, left)):
-        if one.op == "symbol" and one.text not in other.symbols and not other.has(*CALCULUS):
+        if one.op == "symbol" and one.text not in other.symbols:
             return False
     return left.symbols <= right.symbols or right.symbols <= left.symbols
 
@@ -96,13 +99,19 @@ def _refuted(
         or _only_rounded(left, right, seen)
     ):
         return undecided
+    asserted = setting.wording.asserted
+    # Like sin^2 x + cos^2 x = 1, which has its symbol on one side only.
+    pythagorean = (
+        left.op == "add" and left.has("call") and right.op == "number" and right.text != "0"
+    )
     derived = setting.derived or (setting.standalone and len(left.symbols) > 1)
-    hint = find_slip(left, right, seen, derived=derived) if alike else None
+    hint = find_slip(left, right, seen, derived=derived) if alike or pythagorean else None
+    if hint and not (alike or asserted or setting.standalone):
+        return replace(undecided, state="suspect")
     unsolvable = _steady([sample.left - sample.right for sample in seen]) and not (
         left.has("matrix") or right.has("matrix")
     )
-    asserted = setting.wording.asserted and (alike or operated or left.has("call"))
-    claimed = asserted or (alike and operated)
+    claimed = (alike and operated) or (asserted and (alike or operated))
     if not (hint or unsolvable or claimed or _evaluates_to_constant(left, right, seen)):
         return undecided
     if at_zero := _at_zero(left, right):
@@ -144,7 +153,11 @@ def _at_zero(left: Node, right: Node) -> Sample | None:
         sample = Sample(point, *compare(left, right, point))
     except Undefined:
         return None
-    finite = not is_matrix(sample.left) and MP.isfinite(sample.left - sample.right)
+    finite = (
+        not is_matrix(sample.left)
+        and MP.isfinite(sample.left - sample.right)
+        and not sample.left.imag
+    )
     return sample if finite and not sample.agrees else None
 
 

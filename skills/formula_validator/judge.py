@@ -19,7 +19,7 @@ from .parsed import Parsed
 from .parser import Parser
 from .sampling import INEQUALITIES
 from .tokens import Statement, Token
-from .tree import CALCULUS, Node, number
+from .tree import CALCULUS, Node, apply, number
 from .verdict import IDLE, OPEN, Verdict
 
 _EQUALITIES = ("=", "≈")
@@ -40,22 +40,27 @@ class Judge:
         self.nearby, self.units = [parsed, *neighbours], units
         self.standalone = self.formula.passage is None
 
-    def chains(self) -> Iterator[list[Step]]:
+    def chains(self) -> list[list[Step]]:
         """The steps of each statement, up to its first wrong one."""
         statements = self.parsed.statements
         if self.standalone and not statements:
-            yield [Step(Verdict("wrong", "parse", "there is no formula"), "")]
+            return [[Step(Verdict("wrong", "parse", "there is no formula"), "")]]
+        chains: list[list[Step]] = []
         for before, statement in zip([None, *statements], statements, strict=False):
+            premise = before if statement.follows or self.parsed.solves_row_by_row else None
             steps = []
-            for step in self._steps(statement, before):
+            for step in self._steps(statement, premise):
                 steps.append(replace(step, verdict=self._tempered(step.verdict)))
                 if steps[-1].verdict.state == "wrong":
                     break
-            # In f(x) = ... = ..., the first step only names what the others work out.
+            # Neither a premise nor the f(x) of f(x) = ... = ... is a claim left undecided.
+            if premise and steps and steps[0].verdict.is_decided:
+                chains[-1] = [step for step in chains[-1] if step.verdict.state != "open"]
             worked_out = any(step.verdict.is_decided for step in steps[1:])
             if worked_out and steps[0].verdict.state == "open" and self.parsed.name(statement):
                 del steps[0]
-            yield steps
+            chains.append(steps)
+        return chains
 
     def _tempered(self, verdict: Verdict) -> Verdict:
         formula = self.formula
@@ -65,23 +70,33 @@ class Judge:
             return replace(verdict, state="suspect")
         return verdict
 
-    def _steps(self, statement: Statement, before: Statement | None) -> Iterator[Step]:
+    def _steps(self, statement: Statement, premise: Statement | None) -> Iterator[Step]:
         sides = statement.sides
         if self.standalone and len(sides) == 1:
             yield self._step(self._link(sides, "", statement), sides)
         for index, relation in enumerate(statement.relations):
             left, right = sides[index : index + 2]
             verdict = self._link([left, right], relation.text, statement)
-            if before and statement.follows and not (index or verdict.is_decided):
-                verdict = self._implication(before, statement) or verdict
+            if premise and not index and verdict.state != "wrong":
+                implied = self._implication(premise, statement)
+                verdict = (
+                    implied
+                    if implied and (implied.is_decided or not verdict.is_decided)
+                    else verdict
+                )
             step = self._step(verdict, [left, [relation], right])
             yield replace(step, offset=relation.start, number=index + 1 if len(sides) > 2 else None)
         if any(token.kind == "begin" for token in sides[-1]):
-            matrix = self.parsed.tree(sides[-1])
-            if matrix and matrix.has("matrix"):
+            yield from (self._step(verdict, sides) for verdict in self._properties(statement))
+
+    def _properties(self, statement: Statement) -> Iterator[Verdict]:
+        matrix = self.parsed.tree(statement.sides[-1])
+        if matrix and matrix.has("matrix"):
+            try:
                 name = self.parsed.name(statement)
-                for verdict in check_properties(name, matrix, self.formula.wording):
-                    yield self._step(verdict, sides)
+                yield from check_properties(name, matrix, self.formula.wording)
+            except Undefined:
+                yield Verdict("doubtful", "numeric", "no value could be found for the matrix")
 
     def _step(self, verdict: Verdict, parts: list[list[Token]]) -> Step:
         tokens = [token for part in parts for token in part]
@@ -184,7 +199,7 @@ class Judge:
             return IDLE if measured[0].op == "symbol" else OPEN
         if verdict.state == "wrong" and not all(self.units.is_firm(name, index) for name in asked):
             why = f"{verdict.message}, if the units declared elsewhere apply here"
-            return replace(verdict, state="doubtful", message=why)
+            return replace(verdict, state="suspect", message=why)
         return verdict
 
     def _given(self, names: frozenset[str]) -> dict[str, Node]:
@@ -205,6 +220,8 @@ class Judge:
             return None
         wording = self.formula.wording
         left, right = left.substitute(values), right.substitute(values)
+        if left.has("matrix") and right.text in ("I", "bold I"):
+            right = apply("power", left, number(0))
         if not (left.is_closed and right.is_closed):
             if not is_comparable(left, right):
                 return None
@@ -215,8 +232,8 @@ class Judge:
         except Undefined:
             return None
         # "x = 1 does not give x^2 = 2" is no worked result, but "F = ma = 7 N" is.
-        worked = left.has("matrix") or (in_chain and right != number(0))
-        if verdict.state in ("holds", "idle") or wording.posed or not worked:
+        worked = left.has("matrix") or (in_chain and right != number(0) and not wording.posed)
+        if verdict.state in ("holds", "idle") or not worked:
             return verdict if verdict.state == "holds" else None
         given = ", ".join(
             f"{n} = {value}" for n, value in values.items() if not value.has("matrix")

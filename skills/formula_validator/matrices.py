@@ -4,9 +4,10 @@ import re
 from collections.abc import Callable, Iterator
 from itertools import islice
 
-from .numeric import MP, Evaluation, Undefined, Value, entries, is_matrix, shown
+from .arithmetic import check_arithmetic
+from .numeric import MP, Evaluation, Value, entries, is_matrix, shown
 from .sampling import points
-from .tree import Node
+from .tree import Node, apply, call, number
 from .verdict import IDLE, Verdict
 from .wording import Wording
 
@@ -76,6 +77,10 @@ _BEFORE = re.compile(rf"(?<![\w-]){_LIST}\s*(?:matrix|矩阵)\W{{0,4}}$", re.I)
 _AFTER = re.compile(
     rf"\W{{0,4}}(?:which|it|th(?:is|e) matrix|该矩阵|它)?{_IS}{_LIST}{_CONDITIONAL}", re.I
 )
+_INVARIANT = re.compile(
+    r"\W{0,4}(?:which |It )?has (?:a )?(determinant|trace) (?:of )?\$?([-−])?(\d+(?:\.\d+)?)"
+    r"\$?(?:[.,]?\s|\.?$)"
+)
 
 
 def check_properties(name: str | None, matrix: Node, wording: Wording) -> Iterator[Verdict]:
@@ -87,12 +92,13 @@ def check_properties(name: str | None, matrix: Node, wording: Wording) -> Iterat
         named = rf"{symbol}(?i:{_IS}{_LIST}){_CONDITIONAL}"
         found.append(re.search(named, wording.after.partition("matrix}")[0]))
         found.append(re.search(named, wording.lead))
+    if matrix.is_closed and (stated := _INVARIANT.match(wording.after)):
+        value = apply("negate", number(stated[3])) if stated[2] else number(stated[3])
+        function = "det" if stated[1] == "determinant" else "trace"
+        yield check_arithmetic(call(function, matrix), value, "=", wording)
     claims = [c[0].lower() for m in found if m for c in re.finditer(_ONE, m["list"], re.I)]
     for claim in dict.fromkeys(claims):
-        try:
-            yield _check(claim, matrix)
-        except Undefined:
-            yield Verdict("doubtful", "numeric", "no value could be found for the matrix")
+        yield _check(claim, matrix)
 
 
 def _check(claim: str, matrix: Node) -> Verdict:

@@ -107,7 +107,7 @@ class Evaluation:
             if exponent != int(exponent) or abs(exponent) > 1000:
                 raise Undefined
             return base ** int(exponent)
-        large = self.context is MP and abs(exponent) > 100 and base
+        large = self.context is MP and 100 < abs(exponent) < MP.inf and base
         if large and abs(exponent * MP.ln(abs(base))) > _MOST_BITS:
             raise TooLarge
         return base**exponent
@@ -244,7 +244,8 @@ def compare(left: Node, right: Node, point: Mapping[str, Value]) -> tuple[Value,
     span = run.span * 3 // 10
     tolerance = MP.mpf("1e-24")
     if run.approximate:
-        tolerance = 1e-7 * max(1e-3, *(abs(x) for x in entries(a) if MP.isfinite(x)), 0)
+        sizes = [abs(x) for x in entries(a) + entries(b) if MP.isfinite(x)]
+        tolerance = 1e-7 * (min(sizes, default=0) or 1e-3)
     elif span > 8:
         with MP.workdps(50 + 3 * span):
             a, b = run(left), run(right)

@@ -103,6 +103,17 @@ def derivative_with_slash(parser: Parser) -> Node | None:
     return Node("derivative", (_operand(parser),), variable)
 
 
+def sympy_call(parser: Parser, name: str) -> Node:
+    """`diff(f, x)`, `integrate(f, x)` and `integrate(f, (x, a, b))`, as agents write them."""
+    body, *rest = split(parser.bracketed(), ",")
+    if name == "integrate" and len(rest) == 1 and len(rest[0]) > 2:
+        rest = split(rest[0][1:-1], ",")
+    if len(rest) not in ((1,) if name == "diff" else (1, 3)) or len(rest[0]) != 1:
+        raise Unsupported(f"the arguments of {name} are not known")
+    args = tuple(map(parser.inner, [body, *rest[1:]]))
+    return Node("derivative" if name == "diff" else "integral", args, rest[0][0].text)
+
+
 def _operand(parser: Parser) -> Node:
     """What `d/dx` acts on: the product that follows it."""
     if parser.peek().text in ("(", "[") and parser.reading.takes("operand"):

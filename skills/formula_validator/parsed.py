@@ -62,6 +62,15 @@ class Parsed:
         ]
 
     @cached_property
+    def solves_row_by_row(self) -> bool:
+        """Whether its rows are equations in one symbol, of which only the last gives its value."""
+        if len(self.statements) < 2 or "\\\\" not in self.formula.source:
+            return False
+        *rows, last = map(self.name, self.statements)
+        names = {name for a, _, b in self.relations for name in a.symbols | b.symbols}
+        return names == {last} and not any(rows)
+
+    @cached_property
     def relations(self) -> list[Condition]:
         found = []
         for statement in self.statements:

@@ -5,7 +5,7 @@ import re
 from . import operators
 from .cursor import CLOSERS, END, Cursor, Unsupported, split
 from .tokens import Token, symbol_name
-from .tree import Node, apply, call, number
+from .tree import IMAGINARY, Node, apply, call, number
 
 _DEEPEST = 40
 _ROUNDING = {r"\lfloor": (r"\rfloor", "floor"), r"\lceil": (r"\rceil", "ceil"), "|": ("|", "abs")}
@@ -192,6 +192,10 @@ class Parser(Cursor):
             return Node("constant", text=name)
         if name == "gamma" and name not in variables and self.reading.takes("euler"):
             return Node("constant", text=name)
+        if name in ("I", "j") and name not in variables and self.reading.takes("imaginary"):
+            return IMAGINARY
+        if name in ("diff", "integrate") and self.peek().text == "(":
+            return operators.sympy_call(self, name)
         if self.peek().text in ("(", "["):
             start = self.at
             tokens = self.bracketed()

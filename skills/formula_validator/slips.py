@@ -4,6 +4,7 @@ An equation to solve, such as `x^2 = 2x + 3`, is far from any identity. A wrong 
 `(x + 1)^2 = x^2 + 3x + 1`, is next to one. That is how the two are told apart.
 """
 
+import re
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
 
@@ -12,7 +13,7 @@ from .sampling import Sample
 from .tree import Node, apply, number
 
 _LARGEST = 150
-_TWINS = {"sin": "cos", "cos": "sin", "sinh": "cosh", "cosh": "sinh"}
+_TWINS = {"sin": "cos", "cos": "sin", "sinh": "cosh", "cosh": "sinh", "sec": "csc", "csc": "sec"}
 
 
 def find_slip(left: Node, right: Node, seen: Sequence[Sample], *, derived: bool) -> str | None:
@@ -22,16 +23,20 @@ def find_slip(left: Node, right: Node, seen: Sequence[Sample], *, derived: bool)
     """
     if len([*left.walk(), *right.walk()]) > _LARGEST or is_matrix(seen[0].left):
         return None
+    derived = derived or (_can_be_collected(left) and len(right.terms) == 1)
     linear = len(left.symbols) == 1 and _is_linear(left) and _is_linear(right)
     flat = _is_flat(left) and _is_flat(right)
-    if not derived and (linear or flat or _outline(left) == _outline(right)):
+    if not derived and (linear or flat):
+        return None
+    for side, other in ((right, left), (left, right)):
+        if _agree_when_distributed(side, other, seen):
+            return f"{side} cannot be worked out term by term."
+    if not derived and _outline(left) == _outline(right):
         return None
     for side, other in ((right, left), (left, right)):
         for mended in [*_rescaled(side, other, seen), *side.edits(_slips)]:
             if (derived or _outline(mended) != _outline(other)) and _agree(mended, other, seen):
                 return f"{other} is {mended}."
-        if _agree_when_distributed(side, other, seen):
-            return f"{side} cannot be worked out term by term."
     polynomials = not any(side.has("call", "divide") for side in (left, right))
     if (
         polynomials
@@ -54,7 +59,7 @@ def _rescaled(side: Node, other: Node, seen: Sequence[Sample]) -> Iterator[Node]
     value = Evaluation(seen[0].point)
     gap = value(other) - value(side)
     for index, term in enumerate(side.terms):
-        if size := value(term):
+        if (size := value(term)) and abs(gap / size) < 1e6:
             factor = Fraction(float((1 + gap / size).real)).limit_denominator(100)
             if factor:
                 yield apply(
@@ -83,12 +88,14 @@ def _slips(node: Node) -> Iterator[Node]:
         for index, term in enumerate(node.args):
             flipped = term.args[0] if term.op == "negate" else apply("negate", term)
             yield apply("add", *node.args[:index], flipped, *node.args[index + 1 :])
+    elif node.op == "divide" and all(arg.op == "call" for arg in node.args):
+        yield node._replace(args=node.args[::-1])
     elif node.op == "call" and node.text in _TWINS:
         yield node._replace(text=_TWINS[node.text])
 
 
 def _agree_when_distributed(side: Node, other: Node, seen: Sequence[Sample]) -> bool:
-    """Whether the other side is what f(a + b) = f(a) + f(b) would give."""
+    """Whether the other side is what f(a + b) = f(a) + f(b), or f(2a) = 2f(a), would give."""
 
     def distributed(node: Node) -> Iterator[Node]:
         if node.op not in ("call", "power", "divide"):
@@ -99,12 +106,14 @@ def _agree_when_distributed(side: Node, other: Node, seen: Sequence[Sample]) -> 
             parts = []
             for part in inner.args:
                 bare = part.args[0] if part.op == "negate" else part
-                if node.text == "sqrt" and bare.op == "power" and bare.args[1] == number(2):
+                if inner.op != "add" and node.op == "call" and not bare.symbols:
+                    each = bare
+                elif node.text == "sqrt" and bare.op == "power" and bare.args[1] == number(2):
                     each = bare.args[0]
                 else:
                     each = node._replace(args=(*node.args[:index], bare, *node.args[index + 1 :]))
                 parts.append(each if bare is part else apply("negate", each))
-            if inner.op == "add" or all(part.symbols for part in inner.args):
+            if inner.op == "add" or node.op == "call" or all(part.symbols for part in inner.args):
                 yield apply(inner.op, *parts)
 
     return any(_agree(edited, other, seen) for edited in side.edits(distributed))
@@ -125,6 +134,16 @@ def _lead_alike(left: Node, right: Node, sample: Sample) -> bool:
         except (Undefined, ZeroDivisionError):
             return False
     return True
+
+
+def _can_be_collected(side: Node) -> bool:
+    """True for `2x + 3x`, `x^2 x^3` and `(2x)^2`, which nobody poses but to simplify."""
+    if side.op == "power":
+        return side.args[0].op in ("power", "multiply")
+    if side.op == "multiply":
+        bases = [arg.args[0] if arg.op == "power" else arg for arg in side.args if arg.symbols]
+        return len(set(bases)) < len(bases)
+    return side.op == "add" and len({re.sub(r"^-?[\d.]*\*?", "", str(t)) for t in side.args}) == 1
 
 
 def _is_flat(side: Node) -> bool:

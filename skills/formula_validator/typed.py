@@ -9,11 +9,14 @@ RELATION = re.compile(r"[=≈<>≤≥＝]")
 _OPERATORS = "-+*/^=≈<>≤≥×·÷−⋅＝"
 _WORD = re.compile(r"(?:[^\s,;:，；：。、\"“”`\u4e00-\u9fff]|(?<=\d),(?=\d))+")
 _SPACE = re.compile(r"[ \n\u00a0\u2009\u202f]{1,8}")
-_UNMISTAKABLE = re.compile(r"[×÷*^⋅·²³√]|[A-Za-z]\(|\+[^%+]*$|\d [-−/] \d")
+_FUNCTION = "sin|cos|tan|exp|ln|log|sqrt"
+_OPERAND = re.compile(rf"(?:{_FUNCTION}|[A-Za-zα-ω](?:_\w+|\d)?)(?:[\^²³/*()].*|\.)?")
+_ENDS_OPERAND = re.compile(rf"(?:[\d²³)]|(?<![A-Za-z'])(?:{_FUNCTION}|[A-Za-zα-ω](?:_\w+)?))$")
+_UNMISTAKABLE = re.compile(r"[×÷*^⋅·²³√]|[A-Za-z]\(|\+[^%+]*$|\w [-−/] \d")
 _RANGE = re.compile(r"= ?[\d.]+[-–][\d.]+$")
 _MAY_GO_BEFORE = re.compile(
     r"(?:[\d)%$}](?: \w{1,10})?|\d:|(?<![A-Za-z'])[A-Zb-z]|[^\w\s.,;:(，。：`]"
-    r"|\b(?:(?:half|root|square) of|sin|cos|tan|log|ln|exp|sqrt|times|plus|minus|over|by)) {0,3}\Z"
+    rf"|\b(?:(?:half|root|square) of|{_FUNCTION}|times|plus|minus|over|by)) {{0,3}}\Z"
 )
 _MAY_GO_ON = re.compile(r" {0,3}(?:[\d$±]|:\d|(?:x|times|plus|minus|over|and a|[rR])\b)")
 
@@ -48,6 +51,8 @@ def _continues(text: str, run: list[re.Match[str]], word: re.Match[str], new_lin
     signed_number = new_line and len(word[0]) > 1
     if run[-1][0][-1] in _OPERATORS or (word[0][0] in _OPERATORS and not signed_number):
         return True
+    if not new_line and _OPERAND.fullmatch(word[0]) and _ENDS_OPERAND.search(run[-1][0]):
+        return True  # A product or a function, as in m c^2 and sin x.
     # A unit of one or two words, as in 5 N m.
     number = run[-2] if len(run) > 1 and run[-1][0].isalpha() else run[-1]
     if new_line or not number[0][-1].isdigit():

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from pydantic import Field, field_validator
 
@@ -18,7 +19,7 @@ from .symbolic import OutOfTime, time_limit
 from .verdict import Evidence, Verdict
 from .wording import Wording
 
-SECONDS_FOR_A_FORMULA = 3.0
+SECONDS_FOR_A_FORMULA = 2.0
 _NEIGHBOURS = 8
 _MOST_FINDINGS = 1000
 _MOST_PLACES = 20
@@ -85,18 +86,18 @@ class _Report:
 
     def _chains(self, judge: Judge) -> list[list[Step]]:
         source = judge.formula.source
-        chains: list[list[Step]] = []
+        if _REACTION.search(source):
+            return []
         if len(source) > LONGEST:
             why = f"it is longer than {LONGEST:,} characters"
             return [[Step(Verdict("doubtful", message=why), source)]]
         try:
             with time_limit(SECONDS_FOR_A_FORMULA):
-                chains.extend([] if _REACTION.search(source) else judge.chains())
+                return judge.chains()
         except OutOfTime:
             self.result.transient = True
             why = f"it was not decided within {SECONDS_FOR_A_FORMULA:g} s"
-            chains.append([Step(Verdict("doubtful", "symbolic", why), source)])
-        return chains
+            return [[Step(Verdict("doubtful", "symbolic", why), source)]]
 
     def _record(self, formula: Formula, chain: list[Step]) -> None:
         self.result.checked(self.path, any(step.verdict.is_decided for step in chain))
@@ -152,9 +153,12 @@ class _Report:
         if len(self.undecided) == 1:
             step = self.undecided[0][1]
             return f"{_quoted(step)} could not be decided: {_why(step)}"
-        places = list(dict.fromkeys(str(at) for at, _ in self.undecided if at.path))
-        more = ", ..." * (len(places) > _MOST_PLACES)
-        where = f" ({', '.join(places[:_MOST_PLACES])}{more})" if places else ""
+        places = list(dict.fromkeys(at for at, _ in self.undecided if at.path))
+        listed = [
+            str(at).removeprefix(f"{before.path}:").strip()
+            for before, at in pairwise([Place(), *places[:_MOST_PLACES]])
+        ] + ["..."] * (len(places) > _MOST_PLACES)
+        where = f" ({', '.join(listed)})" if listed else ""
         kinds = "such as definitions and laws without units"
         return f"{len(self.undecided)} equations could not be decided, {kinds}{where}"
 

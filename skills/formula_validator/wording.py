@@ -59,6 +59,11 @@ class Wording:
     after: str = ""
 
     @property
+    def is_absent(self) -> bool:
+        """True for a formula that is given by itself, to be checked."""
+        return not self.within
+
+    @property
     def lead(self) -> str:
         """The formula's sentence, up to the formula."""
         return str(_SENTENCE_END.split(f"{self.before} A")[-1][:-1])

@@ -76,7 +76,7 @@ f(x) &= (x+1)^2 - 1 \\
 def test_undecided_equations_share_one_finding_that_locates_them(check):
     (finding,) = check("$$F = ma$$¶So $1 + 1 = 2$.¶$$pV = nRT$$").findings()
     assert finding.message.startswith("2 equations")
-    assert "(paper.md:1, paper.md:5)" in finding.message
+    assert "(paper.md:1, 5)" in finding.message
 
 
 def test_a_symbol_table_applies_throughout(check):
@@ -122,6 +122,12 @@ def test_a_cut_off_result_is_a_warning(check):
         ("d/dx (x^3) = 3x^2", {}, "PASS", []),
         ("9.81 m/s^2 * 2 s = 19.62 m/s", {}, "PASS", []),
         ("9.81 m/s^2 * 2 s = 19.62 m", {}, "FAIL", ["dimensions"]),
+        ("diff(x**2, x) = 3*x", {}, "FAIL", ["numeric"]),
+        ("integrate(x, (x, 0, 1)) = 1/2", {}, "PASS", []),
+        ("exp(I*pi) = -1", {}, "PASS", []),
+        ("sin(x)^2 - cos(x)^2 = 1", {}, "FAIL", ["limits"]),
+        ("1 = 2", {}, "FAIL", ["numeric"]),
+        ("x^2 = 4", {}, "UNVERIFIED", ["undecided"]),
         ("10**10**10 = 1", {}, "UNVERIFIED", ["numeric"]),
     ],
 )
@@ -226,4 +232,4 @@ def test_real_papers_get_no_error_and_little_noise(trial, corpus):
         for folder, paper in papers.items()
     }
     assert all([f.rule for f in o.findings()] in ([], ["undecided"]) for o in outcomes.values())
-    assert outcomes["latex_sympy"].checked >= 4
+    assert outcomes["latex_sympy"].status == "PASS"
