@@ -16,6 +16,7 @@ from chelate.engine.release import Release
 from chelate.engine.run import Run
 from chelate.errors import ChelateError
 from chelate.flows.hooks import conclude, lock_down, open_runs, promote
+from chelate.flows.progress import showing_progress
 from chelate.flows.stages import take_stage
 from chelate.gates.report import Report
 from chelate.plan.request import Mode, Request, SingleStage
@@ -27,11 +28,11 @@ from chelate.workspace.layout import Workspace
 current_request: ContextVar[Request] = ContextVar("current_request")
 
 
-def _run_name() -> str:
-    return Path(_flow_run().parameters["root"]).name
+def run_name() -> str:
+    return Path(current_flow_run().parameters["root"]).name
 
 
-_GATED: dict[str, Any] = {
+GATED: dict[str, Any] = {
     "persist_result": False,
     "on_completion": [promote],
     "on_failure": [lock_down],
@@ -40,7 +41,7 @@ _GATED: dict[str, Any] = {
 }
 
 
-@flow(name="chelate-pipeline", flow_run_name=_run_name, **_GATED)
+@flow(name="chelate-pipeline", flow_run_name=run_name, **GATED)
 def pipeline(
     root: str,
     mode: Mode = "a",
@@ -76,27 +77,28 @@ def pipeline(
         keep_going=keep_going,
         force=force,
     )
-    return _gated(request)
+    return gated(request)
 
 
-@flow(name="chelate-check", **_GATED)
+@flow(name="chelate-check", **GATED)
 def check() -> State[Any]:
     """Pass files through every gate that applies."""
-    return _gated(current_request.get())
+    return gated(current_request.get())
 
 
-@flow(name="chelate-skill", **_GATED)
+@flow(name="chelate-skill", **GATED)
 def skill() -> State[Any]:
     """Run one skill."""
-    return _gated(current_request.get())
+    return gated(current_request.get())
 
 
-def _gated(request: Request) -> State[Any]:
-    flow_run = _flow_run()
+def gated(request: Request) -> State[Any]:
+    flow_run = current_flow_run()
     run = open_runs[flow_run.id] = Run(request, current_caller.get() or Caller(), str(flow_run.id))
     try:
-        for stage in run.stages():
-            take_stage(run, stage)
+        with showing_progress(flow_run.id, run.caller):
+            for stage in run.stages():
+                take_stage(run, stage)
         run.finish()
     except (ChelateError, OSError) as problem:
         run.abandon(problem)
@@ -108,8 +110,8 @@ def _gated(request: Request) -> State[Any]:
 
 def _hold(run: Run) -> None:
     """A suspended run frees its thread and the workspace. On resuming, its body runs again."""
-    with closing(open_runs.pop(_flow_run().id)):
-        recorded = conclude(run, _flow_run().id)
+    with closing(open_runs.pop(current_flow_run().id)):
+        recorded = conclude(run, current_flow_run().id)
     if recorded:
         try:
             if run.report.blocked == "approval":
@@ -120,7 +122,7 @@ def _hold(run: Run) -> None:
 
 def _released(workspace: Workspace) -> Release | None:
     """A person has approved this run, by command or by resuming it in the UI."""
-    flow_run, caller = _flow_run(), current_caller.get() or Caller()
+    flow_run, caller = current_flow_run(), current_caller.get() or Caller()
     held = held_run(workspace)
     resumed = held and held.run in (flow_run.empirical_policy.pause_keys or ())
     if run := caller.approves or (held.run if held and resumed else None):
@@ -129,7 +131,7 @@ def _released(workspace: Workspace) -> Release | None:
     return None
 
 
-def _flow_run() -> FlowRun:
+def current_flow_run() -> FlowRun:
     context = FlowRunContext.get()
     assert context and context.flow_run
     return context.flow_run

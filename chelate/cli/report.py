@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 
 from chelate.cli.terminal import paint, print_table, safe
 
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
 
 _MOST = {"error": 200, "unchecked": 20, "warning": 30}
 _MOST_LINES = 20
+_MOST_SUMMARY_LINES = 80
 
 
 def print_report(report: Json) -> None:
@@ -30,9 +32,22 @@ def print_report(report: Json) -> None:
         "Not verified:", [*besides, *([f"{unchecked} unchecked, above"] if unchecked else [])]
     )
     print(f"\n{paint(report['status'])}  {safe(report['outcome'])}".rstrip())
-    if report["command"] == "run":
+    if report["command"] == "run" and report["decisions"]:
+        _print_summary(report["decisions"][-1], report["process"])
         names = [name for gate in report["decisions"] for name in gate["artifacts"]]
         print_list("Artifacts:", [near(os.path.join(report["process"], name)) for name in names])
+
+
+def _print_summary(gate: Json, process: str) -> None:
+    """What the skill itself has to say, which follows its findings in its report."""
+    name = f"{gate['skill']}/report.md"
+    if name in gate["artifacts"]:
+        with open(os.path.join(process, name), encoding="utf-8", errors="replace") as file:
+            lines = file.read().partition("\n---\n")[2].strip().splitlines()
+        shown = [re.sub(r"\\([^\w\s])", r"\1", line) for line in lines if not line.startswith("![")]
+        if shown:
+            rest = [f"The rest is in {name}."] if shown[_MOST_SUMMARY_LINES:] else []
+            print("", *map(safe, shown[:_MOST_SUMMARY_LINES] + rest), sep="\n")
 
 
 def print_list(title: str, lines: list[str]) -> None:

@@ -1,8 +1,9 @@
 """Who asked for a run: their environment, and how to reach and stop it."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
+from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any
@@ -27,10 +28,23 @@ class Caller:
     """The held run that a person is releasing."""
     report: Future[Report] = field(default_factory=Future)
     """Set once the run is promoted or locked. Prefect's state is final before that."""
+    _listeners: list[Callable[[Event], None]] = field(default_factory=list)
+
+    def tell(self, event: Event) -> None:
+        for hear in (self.notify, *self._listeners):
+            hear(event)
+
+    @contextmanager
+    def listening(self, hear: Callable[[Event], None]) -> Iterator[None]:
+        self._listeners.append(hear)
+        try:
+            yield
+        finally:
+            self._listeners.remove(hear)
 
     def waiting(self) -> None:
         self.cancellation.check()
-        self.notify({"event": "waiting", "text": "another run holds this workspace"})
+        self.tell({"event": "waiting", "text": "another run holds this workspace"})
 
     def environment(self, project: Project) -> dict[str, str]:
         if self.env is not None:

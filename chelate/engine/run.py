@@ -1,6 +1,5 @@
 """One run: open it, take its stages, and finish it with a report."""
 
-import os
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, suppress
@@ -112,7 +111,8 @@ class Run:
         process = workspace.process if self._is_pipeline else state / "runs" / run
         mirrors = state / "mirrors"
         if request.point:
-            process, mirrors = request.point.process, state / "mirrors" / os.urandom(8).hex()
+            process = request.point.process
+            mirrors = process.with_name(f".{process.name}.mirrors")
             self._resources.callback(remove_tree, mirrors)
         if not flow_run_id:
             process = Path(self._resources.enter_context(tempfile.TemporaryDirectory()))
@@ -125,7 +125,7 @@ class Run:
         self._check_ahead()
         self.report = Report(
             run=run,
-            command=request.command,
+            command="run" if request.point else request.command,
             flow_run_id=flow_run_id,
             root=str(request.root),
             mode=request.mode,

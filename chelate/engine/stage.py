@@ -107,4 +107,5 @@ class Stage:
         self._tell("finished", name, entry.result.status)
 
     def _tell(self, event: str, name: str, text: str = "") -> None:
-        self._caller.notify({"event": event, "stage": self.name, "skill": name, "text": text})
+        place = {"stage": self.name, "skill": name, "of": len(self._turns)}
+        self._caller.tell({"event": event, "text": text} | place)

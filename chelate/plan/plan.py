@@ -69,6 +69,8 @@ def make_plan(request: Request, project: Project, hashes: Hashes) -> Plan:
         steps = plan_steps(
             project, everything, {"gates", "report.html", *(s.name for s in catalog)}
         )
+        if request.point and request.point.only is not None:
+            steps = [step for step in steps if step.name in request.point.only]
         if request.command == "pipeline":
             steps = _within(steps, set(paths)) if request.inputs else steps
             excluded = matcher(config.exclude).match
@@ -174,7 +176,8 @@ def _with_feeders(
     for path in inventory.named & inventory.inputs.keys():
         # Whoever names such a file for a skill knows its kind better than a guess does.
         item = inventory.inputs[path]
-        if (not item.kinds or item.suffix == ".txt") and types.isdisjoint(item.kinds):
+        unsure = not item.kinds or item.suffix == ".txt"
+        if unsure and types.isdisjoint(item.kinds) and not any(s.takes(item) for s in skills):
             inventory.inputs[path] = replace(item, kinds=frozenset(types & {"document", "table"}))
     if inventory.named and target.skill.manifest.scope == "file":
         target = replace(

@@ -31,6 +31,8 @@ class Point(BaseModel):
     """By step's name, laid over the step's own."""
     steps: list[Step] | None = None
     """In place of the workspace's."""
+    only: list[str] | None = None
+    """The steps to take, by label. The others still count as the makers of their outputs."""
 
 
 class Request(BaseModel):

@@ -32,6 +32,7 @@ def gate_markdown(gate: GateResult, summaries: Sequence[tuple[str, str]] = ()) -
         if (more := len(gate.findings) - _MOST_FINDINGS) > 0:
             lines += ["", f"The gate's JSON file has {more} more."]
         lines.append("")
+    lines += ["---", ""] if summaries else []
     for path, summary in summaries:
         lines += [*([f"## {plain(path)}", ""] if path else []), summary.strip(), ""]
     return "\n".join(lines)

@@ -32,6 +32,7 @@ from chelate.workspace.hashes import digest
 NETWORK_SECONDS = 24 * 3600
 # A second process has to import the skill again, so quick work stays in the first.
 _FAN_OUT_AFTER = 0.3
+_NOT_NETWORK = {"CHELATE_AGENT", "CHELATE_HOME"}
 _FAULT_HINTS = {
     "crash": "This is a fault of the skill, unless it ran out of memory or wrote outside its "
     "output folder. Its log is in the Prefect UI.",
@@ -121,7 +122,8 @@ class SkillWork:
     def _facts(self) -> Facts:
         settings = {**self._fixed, "its options": digest(self._planned.options)}
         if self._manifest.network:
-            named = {k: v for k, v in self._context.env.items() if k.startswith("CHELATE_")}
+            env = self._context.env
+            named = {k: env[k] for k in env.keys() - _NOT_NETWORK if k.startswith("CHELATE_")}
             settings["the network settings"] = digest(named)
         if not self._manifest.confined:
             settings["the command"] = self._context.request.command

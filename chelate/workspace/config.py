@@ -15,6 +15,7 @@ from pydantic import (
 )
 
 from chelate.workspace.layout import DEFAULT_INPUTS
+from chelate.workspace.sweep import Sweep, SweepName
 
 
 def _workspace_path(path: str) -> str:
@@ -150,4 +151,5 @@ class Config(Table):
     schedule: Schedule = Schedule()
     step: list[Step] = []
     claim: list[Claim] = []
+    sweep: dict[SweepName, Sweep] = {}
     skill: dict[str, SkillTable] = {}

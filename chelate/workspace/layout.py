@@ -15,7 +15,7 @@ WAIVERS = "waivers.toml"
 DEFAULT_INPUTS = ["material/**"]
 DOWNLOADED = "material/downloaded/"
 # What the engine writes is never an input.
-ENGINE_FOLDERS = frozenset({"process", "results", "_broadcast", ".chelate"})
+ENGINE_FOLDERS = frozenset({"process", "results", "_broadcast", "_sweeps", ".chelate"})
 _REPORT = re.compile(r"pipeline_report_(\d{8}T\d{6}_\d{6}Z)\.json")
 
 
