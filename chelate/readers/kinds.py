@@ -1,6 +1,7 @@
 """Which kinds of input a file is. The planner calls this, so it imports nothing heavy."""
 
 import io
+import json
 import re
 from pathlib import Path
 
@@ -37,7 +38,7 @@ _BY_SUFFIX = {
 KINDS = frozenset({*_SUFFIXES, "lab-export"})
 
 _SETTINGS = re.compile(
-    r"\.env(\..*)?|([\w.-]*requirements[\w.-]*|constraints|runtime|apt|robots|cmake(lists|cache)"
+    r"\.env(\..*)?|(((dev|test|docs?)[-_])?requirements[\w.-]*|constraints|runtime|apt|robots|cmake(lists|cache)"
     r"|licen[cs]e([-_.].*)?|copying|notice|authors|sources|top_level|entry_points)\.txt"
 )
 _INSTRUMENT_TEXT = (".txt", ".dat", ".log")
@@ -47,16 +48,20 @@ RUN_LABEL = re.compile(
     r"(?<!\w)(Run|Ensayo|Serie|Durchlauf|Mesure|运行) ?(#|Nr\.? ?|n° ?)(?P<number>\d{1,9})"
 )
 """How PASCO's software marks a column's run."""
-_PASCO = re.compile(rf'(\) |^"?){RUN_LABEL.pattern}', re.M)
+_PASCO = re.compile(rf'(\) |\A"?){RUN_LABEL.pattern}')
 _PHYPHOX = re.compile(
     r"^\"?(Time|Zeit|t) \(s\)\"?[,;\t]\"?((Linear |Absolute )?Acceleration|Gyroscope"
     r"|Magnetic [Ff]ield|Gravity|Illuminance|Pressure \(hPa|Latitude|Sound pressure level"
     r"|[XYZ] \((m/s\^2|rad/s|.{1,2}T|hPa)\))",
     re.M,
 )
-_SCALAR = r'(?:"(?:[^"\\]|\\.)*+"|[-+\w.]++)'
-_RECORD = re.compile(rf"\{{(?:\s*+{_SCALAR}\s*+:\s*+{_SCALAR}\s*+,?)++\s*+(?:\}}|\"?[^{{}}\[]*+$)")
-_LIST_OF_RECORDS = re.compile(r'\s*+(?:\{[^\[]*"(?:data|records|rows|results)"\s*+:\s*+)?\[\s*+')
+# Not "cairo" as the producer alone: browsers and word processors print through it too.
+_PLOTTER = re.compile(
+    rb"/Creator ?\((?:\xfe\xff)?(?:(?i:matplotlib|gnuplot|matlab|inkscape|origin(?:lab|pro)?\b"
+    rb"|graphpad|stata|graphviz|makie|adobe illustrator)|R\))"
+)
+_BEFORE_RECORDS = re.compile(r'\s*+(?:\{[^\[]*"(?:data|records|rows|results)"\s*+:\s*+)?\[\s*+')
+_COLUMN = re.compile(r'[{,]\s*+"[^"]*+"\s*+:\s*+\[([^\[\]{}]*+)(\]\s*+|$)')
 
 
 def kinds_of(file: Path) -> frozenset[str]:
@@ -65,8 +70,11 @@ def kinds_of(file: Path) -> frozenset[str]:
         return frozenset({"settings"})
     suffix = file.suffix.lower()
     kinds = _BY_SUFFIX.get(suffix, frozenset())
+    if "pdf" in kinds and _is_plot(file):
+        return frozenset({"image"})
     if "json" in kinds:
-        return kinds | {"table"} if _holds_records(_head(file)) else kinds
+        head = _head(file).lstrip()
+        return kinds | {"table"} if _holds_records(head) or _holds_columns(head) else kinds
     if suffix not in (*_INSTRUMENT_TEXT, *_DELIMITED):
         return kinds
     head = _head(file)
@@ -87,14 +95,42 @@ def _head(file: Path) -> str:
     return data.decode("utf-16" if wide else "utf-8-sig", errors="replace")
 
 
-def _holds_records(head: str) -> bool:
-    """A list or lines of flat objects. Results and settings in JSON are not tables."""
-    opening = _LIST_OF_RECORDS.match(head)
-    start = opening.end() if opening else len(head) - len(head.lstrip())
-    first = _RECORD.match(head, start)
-    if first is None:
+def _is_plot(file: Path) -> bool:
+    """Whether a plotting program wrote the PDF. That is said near its start or its end."""
+    try:
+        with file.open("rb") as stream:
+            head = stream.read(_HEAD_BYTES)
+            stream.seek(max(file.stat().st_size - 4 * _HEAD_BYTES, 0))
+            ends = (head + stream.read()).replace(b"\0", b"")
+    except OSError:
         return False
-    return opening is not None or re.match(r"\s*\n\s*\{", head[first.end() :]) is not None
+    # A paper carries the credits of the figures within it, beside its own.
+    paper = re.search(rb"PTEX\.|pdfTeX|LuaTeX|dvipdfm", ends)
+    return not paper and 0 < len(_PLOTTER.findall(ends)) == ends.count(b"/Creator")
+
+
+def _holds_records(head: str) -> bool:
+    """A list or lines of mostly flat objects. Results and settings in JSON are not tables."""
+    opening = _BEFORE_RECORDS.match(head)
+    try:
+        first, end = json.JSONDecoder().raw_decode(head, opening.end() if opening else 0)
+    except (ValueError, RecursionError):
+        return False
+    if not isinstance(first, dict) or not (opening or head[end:].lstrip().startswith("{")):
+        return False
+    return 2 * sum(isinstance(value, dict | list) for value in first.values()) <= len(first)
+
+
+def _holds_columns(head: str) -> bool:
+    """An object of nothing but lists of one length, as far as can be seen."""
+    columns, position = [], 0
+    while column := _COLUMN.match(head, position):
+        columns.append(column)
+        position = column.end()
+    lengths = {len(re.sub(r'"[^"]*"', "", each[1]).split(",")) for each in columns if each[2]}
+    whole = head[position:].strip() == "}" and len(columns) > 1
+    cut = position == len(head) and len(columns) > 0
+    return (whole or cut) and len(lengths) <= 1 and min(lengths, default=3) >= 3
 
 
 def _holds_rows(head: str, suffix: str) -> bool:
@@ -127,4 +163,4 @@ def _holds_rows(head: str, suffix: str) -> bool:
 
 def _terse(rows: list[Row]) -> bool:
     cells = [cell for row in rows for cell in row.cells]
-    return sum(cell.count(" ") for cell in cells) < 2 * len(cells)
+    return sum(cell.count(" ") for cell in cells) < len(cells)

@@ -1,7 +1,8 @@
-"""The options of every skill that reads a table."""
+"""What the skills that read tables share: their options, and tables in their reports."""
 
 import re
 from collections.abc import Iterable, Sequence
+from pathlib import PurePosixPath
 from typing import Literal
 
 from pydantic import Field
@@ -50,3 +51,8 @@ def plain(value: object) -> str:
 def markdown_table(header: Sequence[str], rows: Iterable[Iterable[object]]) -> str:
     lines = [header, ["---"] * len(header), *rows]
     return "\n".join(f"| {' | '.join(map(plain, line))} |" for line in lines)
+
+
+def artifact_stem(path: str) -> str:
+    """A name after the input's that is safe in a Markdown link and in TeX."""
+    return re.sub(r"[^\w-]+", "_", PurePosixPath(path).stem)[:60]

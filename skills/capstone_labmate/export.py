@@ -6,8 +6,8 @@ from collections import defaultdict
 import numpy as np
 
 from chelate.readers.kinds import RUN_LABEL
-from chelate.readers.tables import Table
-from chelate.skill import Result
+from chelate.readers.tables import Conventions, Table, scan_tables
+from chelate.skill import Input, InputError, Result
 
 from .series import TIME, Floats, Series
 
@@ -16,19 +16,37 @@ _CLOCKS = {"time", "t", "zeit", "tiempo", "temps", "tijd", "时间"}
 _SECONDS = {"s": 1.0, "ms": 1e-3, "µs": 1e-6, "μs": 1e-6, "min": 60.0, "h": 3600.0, "hr": 3600.0}
 
 
+def _parts(header: str) -> tuple[int, str, str]:
+    """Its run, measurement and unit."""
+    label = RUN_LABEL.search(header)
+    parts = _HEADER.fullmatch(RUN_LABEL.sub("", header).strip(" :")[:200])
+    assert parts
+    return int(label["number"]) if label else 1, parts["name"], parts["unit"] or ""
+
+
+def _is_clock(name: str, unit: str) -> bool:
+    return name.lower() in _CLOCKS and unit in _SECONDS
+
+
+def has_clock(source: Input, conventions: Conventions) -> bool:
+    """Whether a table of unknown origin is a recording. The profiler reports a broken one."""
+    try:
+        headers = [name for scan in scan_tables(source, conventions) for name in scan.names()]
+    except InputError:
+        return False
+    return any(_is_clock(*_parts(header)[1:]) for header in headers)
+
+
 def read_export(table: Table, result: Result) -> list[Series]:
     runs: dict[int, list[tuple[str, str, Floats]]] = defaultdict(list)
     for column in table.frame:
-        label = RUN_LABEL.search(column.name)
-        header = _HEADER.fullmatch(RUN_LABEL.sub("", column.name).strip(" :")[:200])
-        assert header
+        run, name, unit = _parts(column.name)
         # Wall-clock times and typed remarks have no unit, and are not measurements.
-        if header["unit"] is None and not column.dtype.is_numeric():
+        if not unit and not column.dtype.is_numeric():
             continue
         with result.reading(table.path):
             values = table.numeric(column.name).fill_null(np.nan).to_numpy()
-            run = int(label["number"]) if label else 1
-            runs[run].append((header["name"], header["unit"] or "", values))
+            runs[run].append((name, unit, values))
     return [series for run, columns in runs.items() for series in _run(run, columns)]
 
 
@@ -37,7 +55,7 @@ def _run(run: int, columns: list[tuple[str, str, Floats]]) -> list[Series]:
     clocks = {
         index: values * _SECONDS[unit]
         for index, (name, unit, values) in enumerate(columns)
-        if name.lower() in _CLOCKS and unit in _SECONDS
+        if _is_clock(name, unit)
     }
     times = next(iter(clocks.values()), np.full(len(columns[0][2]), np.nan))
     found: dict[str, Series] = {}

@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from chelate.readers.documents import READABLE, Document
-from chelate.skill import Place
+from chelate.readers.documents import READABLE, Passage, read_document
+from chelate.readers.pdf import open_pdf
+from chelate.skill import Input, Place
 
 # For each: its words, its unit, and a rate in hertz that suits a bench experiment.
 _QUANTITIES: dict[str, tuple[str, str, float | None]] = {
@@ -59,12 +60,23 @@ class Quantity:
     at: Place
 
 
-def quantities(document: Document) -> list[Quantity]:
+def _passages(source: Input) -> Iterator[Passage]:
+    if source.suffix != ".pdf":
+        yield from read_document(source).of(*READABLE)
+        return
+    # The engine hands converted text only to later stages.
+    with open_pdf(source) as pdf:
+        for number, page in enumerate(pdf, 1):
+            text = " ".join(page.get_textpage().get_text_range().split())
+            yield Passage("prose", text, ((0, Place(source.path, page=number)),))
+
+
+def quantities(source: Input) -> list[Quantity]:
     """A rate is for the quantities in its sentence, or for all if that names none."""
     places: dict[str, Place] = {}
     rates: dict[str, float] = {}
     general: set[float] = set()
-    for passage in document.of(*READABLE):
+    for passage in _passages(source):
         for sentence in _SENTENCE.finditer(passage.text):
             text = sentence[0]
             if not (_MEASURING.search(text) or _SAMPLING.search(text)):

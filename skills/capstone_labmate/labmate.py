@@ -1,19 +1,17 @@
 """The skill's entry: a recording becomes a table and a draft report, and a handout a sheet."""
 
-import re
-from pathlib import PurePosixPath
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from chelate.readers.documents import read_document
-from chelate.skill import Job, Place, Result, Unverifiable
+from chelate.skill import Input, Job, Place, Result
 from chelate.skill.brevity import fold_alike
-from chelate.skill.tables import TableOptions, markdown_table
+from chelate.skill.tables import TableOptions, artifact_stem, markdown_table
 
 from . import report
 from .capture import read_capture
-from .export import read_export
+from .export import has_clock, read_export
 from .fits import Fit, Model, fit_series
 from .handout import quantities
 from .series import TIME, Series, tidy
@@ -28,18 +26,18 @@ class Options(TableOptions):
     """The time, in seconds, from which to fit."""
     end: float | None = None
     """The time up to which to fit."""
-    handout: str | None = None
-    """The path of a lab handout, from which to draft a sheet of quantities and sampling rates."""
 
 
 def run(job: Job[Options]) -> Result:
-    if not job.inputs:
-        return _draft_sheet(job)
     result, source = Result(), job.input
+    if "document" in source.kinds or source.suffix == ".pdf":
+        return _draft_sheet(source, job.output)
     captured = source.suffix == ".cap"
     if captured:
         all_series = read_capture(source, result)
     else:
+        if "lab-export" not in source.kinds and not has_clock(source, job.options.conventions):
+            return result
         all_series = read_export(job.options.read(source, result), result)
     all_series.sort(key=lambda series: series.run)
     measured = [series for series in all_series if series.measurement != TIME]
@@ -54,7 +52,7 @@ def run(job: Job[Options]) -> Result:
     result.checked(source.path, len(measured))
     result.data[source.path] = {"series": [_data(series, fit) for series, fit in fitted]}
 
-    stem = re.sub(r"[^\w-]+", "_", PurePosixPath(source.path).stem)[:60]
+    stem = artifact_stem(source.path)
     tidy(measured).write_csv(job.output / f"{stem}.csv")
     if captured:
         result.conversions[source.path] = f"{stem}.csv"
@@ -106,16 +104,11 @@ def _data(series: Series, fit: Fit | None) -> dict[str, Any]:
     }
 
 
-def _draft_sheet(job: Job[Options]) -> Result:
-    result = Result()
-    source = job.files.locate(job.options.handout or "")
-    if source is None:
-        hint = "Set `handout` to its path from the project's root."
-        raise Unverifiable(f"there is no handout {job.options.handout}", hint=hint, rule="handout")
-    found = quantities(read_document(source))
+def _draft_sheet(source: Input, output: Path) -> Result:
+    """A draft verifies nothing, so nothing counts as checked."""
+    result, found = Result(), quantities(source)
     if not found:
-        message = "it asks for no quantity that is known here"
-        raise Unverifiable(message, Place(source.path), rule="handout")
+        return result
     rows = [
         {
             "quantity": each.name,
@@ -127,8 +120,7 @@ def _draft_sheet(job: Job[Options]) -> Result:
         for each in found
     ]
     result.data[source.path] = {"quantities": rows}
-    result.checked(source.path, len(rows))
     result.summary = markdown_table(list(rows[0]), (row.values() for row in rows)) + "\n"
     sheet = report.draft("quantities and sampling rates", source, result.summary)
-    (job.output / "measurement-sheet.md").write_text(sheet, "utf-8")
+    (output / f"{artifact_stem(source.path)}-sheet.md").write_text(sheet, "utf-8")
     return result

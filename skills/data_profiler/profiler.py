@@ -1,17 +1,15 @@
 """The skill's entry: profiles a table, or each sheet of a workbook."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
-from pathlib import PurePosixPath
 from typing import Any
 
 from pydantic import ConfigDict, Field
 
 from chelate.readers.tables import Remark, Scan, scan_tables
 from chelate.skill import Job, Place, Result
-from chelate.skill.tables import TableOptions, markdown_table, plain, report
+from chelate.skill.tables import TableOptions, artifact_stem, markdown_table, plain, report
 
 from . import oddities, schema
 from .picture import MOST_PLOTS, draw
@@ -49,7 +47,7 @@ def run(job: Job[Options]) -> Result:
         sheets.append(_data(scan, table))
         if table.rows:
             result.checked(path, len(table.columns))
-            stem = re.sub(r"[^\w-]+", "_", PurePosixPath(path).stem)[:60]
+            stem = artifact_stem(path)
             picture = f"{stem}-{number}.png" if len(scans) > 1 else f"{stem}.png"
             draw(table, job.output / picture)
             result.summary += _summary(path, sheets[-1], picture)

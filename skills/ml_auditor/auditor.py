@@ -33,7 +33,7 @@ class Options(TableOptions):
     """A column, such as a patient's, whose values must stay on one side of the split."""
     time: str | None = None
     """A column by which all test rows must come after the training rows."""
-    ignore: list[str] = []
+    ignore: tuple[str, ...] = ()
     """Columns that the model is not given."""
     task: Task | None = None
     """`classification` or `regression`. Found from the target if not given."""

@@ -46,9 +46,12 @@ def strength(problem: Problem, values: pl.Series) -> float:
     count = len(problem.classes)
     table = np.zeros((len(sizes), count), dtype=np.int32)
     np.add.at(table, (groups, y), 1)
-    ranked = np.sort(table, axis=1)
-    wins = (table == ranked[:, -1:]) & (table - 1 > ranked[:, -2:-1])
-    recall = np.mean((table * wins).sum(axis=0) / table.sum(axis=0))
+    # Each class has the same weight, or a rare one would never be the best guess.
+    totals = table.sum(axis=0)
+    shares = table / totals
+    ranked = np.sort(shares, axis=1)
+    wins = (shares == ranked[:, -1:]) & (shares - 1 / totals > ranked[:, -2:-1])
+    recall = np.mean((shares * wins).sum(axis=0))
     return float(max((recall - 1 / count) / (1 - 1 / count), 0))
 
 
@@ -96,15 +99,15 @@ def _reveals_quantity(problem: Problem, values: pl.Series, score: float) -> Iter
     drift = np.inf if (np.diff(y) >= 0).all() or (np.diff(y) <= 0).all() else np.std(np.diff(y))
     distance = np.sqrt(np.mean((x - y) ** 2))
     named, target = set(words(name)), set(words(problem.target.name))
+    namesake = target < named and len("".join(target)) > 2 and not named & _EARLIER
     if distance < min(0.03 * y.std(), 0.25 * drift):
         yield Leak(name, f"it is the target itself, to within {distance:.2g}")
     elif not designed and _correlation(x, y) ** 2 > 1 - 1e-6:
         yield Leak(name, "it is the target on another scale")
     elif not designed and in_step and min(len(distinct), len(np.unique(y))) >= 50:
         yield Leak(name, "it ranks the rows exactly as the target does")
-    elif score >= _STRONG_QUANTITY and len(max(target, key=len, default="")) > 2:
-        if target < named and not named & _EARLIER and distance < drift * 0.5:
-            yield Leak(name, f"it is named after the target, and scores {score:.3f} out of 1")
+    elif score >= _STRONG_QUANTITY and namesake and drift > 0.5 * y.std():
+        yield Leak(name, f"it is named after the target, and scores {score:.3f} out of 1")
 
 
 def _recorded_afterwards(problem: Problem, values: pl.Series) -> Iterator[Leak]:

@@ -2,8 +2,11 @@
 
 import io
 import unicodedata
-from collections.abc import Iterator
-from contextlib import closing
+from codecs import BOM_UTF8
+from collections.abc import Generator, Iterator
+from contextlib import closing, contextmanager
+from tempfile import TemporaryFile
+from typing import IO
 
 import numpy as np
 import polars as pl
@@ -24,9 +27,15 @@ _LINES_IN_A_CELL = 2000
 
 
 def open_delimited(source: Input, header: int | None) -> list[Cells]:
-    encoding = _encoding(source)
-    with closing(_chunks(source, encoding)) as chunks:
-        head = _lines(next(chunks)[0])[:_HEAD_LINES]
+    sample = _sample(source)
+    _, encoding = decode(sample, source.path)
+
+    def chunks() -> Generator[tuple[bytes, bool], None, None]:
+        with _open(source, encoding, sample) as file:
+            yield from _chunks(file, source.path)
+
+    with closing(chunks()) as first:
+        head = _lines(next(first)[0])[:_HEAD_LINES]
     delimiter = find_delimiter(head)
     rows = list(split(head, delimiter))
     if not rows:
@@ -35,7 +44,7 @@ def open_delimited(source: Input, header: int | None) -> list[Cells]:
 
     def blocks() -> Iterator[Block]:
         line = 1
-        for chunk, last in _chunks(source, encoding):
+        for chunk, last in chunks():
             middle = line > 1 and not last
             block = _regular_block(chunk, line, delimiter, layout) if middle else None
             if block is None:
@@ -52,70 +61,87 @@ def open_delimited(source: Input, header: int | None) -> list[Cells]:
     return [Cells(blocks, "line", about, frozenset(layout.unnamed))]
 
 
-def _encoding(source: Input) -> str:
+def _sample(source: Input) -> bytes:
     with source.file.open("rb") as file:
         sample = file.read(4 * HEAD_BYTES)
     if len(sample) == 4 * HEAD_BYTES and b"\0" not in sample:
-        sample = sample[: sample.rfind(b"\n") + 1] or sample  # Not in the middle of a character.
-    return decode(sample, source.path)[1]
+        return sample[: sample.rfind(b"\n") + 1] or sample  # Not in the middle of a character.
+    return sample
 
 
-def _chunks(source: Input, encoding: str) -> Iterator[tuple[bytes, bool]]:
-    """Whole rows as UTF-8, and whether they are the last."""
-    size = source.file.stat().st_size
-    with source.file.open(encoding=encoding, errors="surrogateescape") as file:
+@contextmanager
+def _open(source: Input, encoding: str, sample: bytes) -> Iterator[IO[bytes]]:
+    """The file as UTF-8 whose lines end in LF or CRLF. Most files are that already."""
+    if encoding in ("utf_8", "ascii") and sample.count(b"\r") == sample.count(b"\r\n"):
+        with source.file.open("rb") as file:
+            yield file
+        return
+    with source.file.open(encoding=encoding) as text, TemporaryFile() as file:
         try:
-            text = file.read(HEAD_BYTES).removeprefix("\ufeff")
-            while text.count("\n") < _HEAD_LINES and len(text) < BLOCK_BYTES // 8:
-                if not (more := file.read(len(text) + 1)):
-                    break
-                text += more
-            while True:
-                chunk = _whole_rows(text, file, source.path)
-                # Chunks shrink towards the end, since the last is looked at row by row.
-                remaining = size - file.buffer.tell()
-                if remaining < HEAD_BYTES:
-                    yield chunk + _as_utf8(file.read(), source.path), True
-                    return
-                yield chunk, False
-                text = file.read(min(BLOCK_BYTES, remaining // 2))
+            while part := text.read(BLOCK_BYTES):
+                file.write(part.encode())
         except UnicodeError:
             raise CorruptInput(
                 f"it starts as {encoding} text, but does not go on so",
                 Place(source.path),
                 hint="See if the file was cut short, and save it as UTF-8.",
             ) from None
+        yield file
 
 
-def _whole_rows(text: str, file: io.TextIOBase, path: str) -> bytes:
-    """Read on to the end of the line, and of any quoted cell that is open there."""
-    rest = file.readline(_LONGEST_LINE)
-    if len(rest) == _LONGEST_LINE:
+def _chunks(file: IO[bytes], path: str) -> Iterator[tuple[bytes, bool]]:
+    """Whole rows, and whether they are the last."""
+    size = file.seek(0, io.SEEK_END)
+    file.seek(0)
+    lines = sum(len(file.readline(HEAD_BYTES)) for _ in range(_HEAD_LINES))
+    file.seek(0)
+    chunk = _whole_rows(file, max(HEAD_BYTES, min(lines, BLOCK_BYTES // 8)), path)
+    chunk = chunk.removeprefix(BOM_UTF8)
+    # The last chunk is kept small, since it is looked at row by row.
+    while (remaining := size - file.tell()) >= HEAD_BYTES // 2:
+        yield _checked(chunk, path), False
+        wanted = (
+            min(BLOCK_BYTES, remaining - HEAD_BYTES) if remaining > 2 * HEAD_BYTES else remaining
+        )
+        chunk = _whole_rows(file, wanted, path)
+    yield _checked(chunk + file.read(), path), True
+
+
+def _whole_rows(file: IO[bytes], size: int, path: str) -> bytes:
+    """About `size` bytes: on to the end of the line, and of any quoted cell that is open there."""
+    start = file.tell()
+    file.seek(size, io.SEEK_CUR)
+    if (rest := len(file.readline(_LONGEST_LINE))) == _LONGEST_LINE:
         raise Unverifiable("a line is longer than 64 MB", Place(path), rule="limit")
-    parts = [_as_utf8(text + rest, path)]
+    file.seek(start)
+    parts = [file.read(size + rest)]
     quotes = _count(parts[0], '"')
     while quotes % 2 and len(parts) < _LINES_IN_A_CELL:
-        parts.append(_as_utf8(file.readline(_LONGEST_LINE), path))
+        parts.append(file.readline(_LONGEST_LINE))
         quotes += parts[-1].count(b'"')
     return b"".join(parts)
 
 
-def _as_utf8(text: str, path: str) -> bytes:
-    if "\0" in text:
+def _checked(chunk: bytes, path: str) -> bytes:
+    if b"\0" in chunk:
         raise CorruptInput(
             "it holds NUL bytes, so it is damaged or is not a text file",
             Place(path),
             hint="Export the table again.",
         )
+    if chunk.isascii():
+        return chunk
     try:
-        return unicodedata.normalize("NFC", text).encode()
-    except UnicodeEncodeError:
-        # The start of the file was plain ASCII, which says nothing of its encoding.
-        return decode(text.encode(errors="surrogateescape"), path)[0].encode()
+        text = chunk.decode()
+    except UnicodeDecodeError:
+        text, _ = decode(chunk, path)  # A start in plain ASCII said nothing of the encoding.
+    return unicodedata.normalize("NFC", text).encode()
 
 
 def _lines(chunk: bytes) -> list[str]:
-    return list(io.StringIO(chunk.decode(), newline="\n"))
+    """Only LF counts as a line's end, here and in the line numbers. DOS ends a file with ^Z."""
+    text = chunk.decode().removesuffix("\x1a").replace("\r\n", "\n").replace("\r", " ")
+    return list(io.StringIO(text, newline="\n"))
 
 
 def _count(chunk: bytes, character: str) -> int:
@@ -153,7 +179,7 @@ def _regular_block(chunk: bytes, line: int, delimiter: str, layout: Layout) -> B
     if surplus or frame.is_empty():
         return None
     opening = pl.first()
-    heading = layout.header.cells[0] if layout.header else None
+    heading = layout.header.cells[0] if layout.header else ""
     bare = pl.all_horizontal(pl.nth(range(1, frame.width)).is_null()) if frame.width > 1 else True
     unusual = (opening.is_null() | opening.str.starts_with("#")) & bare | (opening == heading)
     return None if frame.select(unusual.any()).item() else Block(frame, numbers)

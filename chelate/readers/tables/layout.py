@@ -157,6 +157,7 @@ class _Search:
         further = list(takewhile(self._is_label, self._under(first)))
         if len(further) >= _MOST_HEADER_ROWS or (len(self.numeric) < 2 and not _units(further)):
             further = []
+        further = further or list(takewhile(_is_rule, self._under(first)[:1]))
         for row in further:
             if not _has_repeats(first):
                 message = f'"{_text(row)}" is read as part of the header, and not as data'
@@ -170,8 +171,9 @@ class _Search:
         return [other for other in self.rows if other.number > row.number][:_MOST_HEADER_ROWS]
 
     def _is_full(self, row: Row) -> bool:
-        remark = row.is_comment and row.cells[0][:2].strip() in ("#", "##", "%", "//", "!")
-        if remark and not (row.cells[0] in ("#", "%") and len(row.cells) == self.width):
+        # "#", "# of eggs" and "% cover" can be names, but only in a row as wide as the table.
+        commented = row.is_comment and len(row.cells) != self.width
+        if commented or re.match("# (?!of )|##", row.cells[0]):
             return False
         # The header over row names has nothing in their place.
         corner = not row.cells[0] and len(row.cells) == self.width == self.used
@@ -216,7 +218,8 @@ class _Search:
             if not (self._is_label(row) and any(map(self._is_data, below[:_MOST_HEADER_ROWS]))):
                 continue
             apart = row.number > above[-1].number + 1 and row.cells != full[0].cells
-            pairs = self.width == 2 and self.numeric == [0, 1] and not _units([row])
+            pairs = self.numeric == [0, 1] and self.width == 2 and self._is_data(below[0])
+            pairs = pairs and not _has_repeats(above[-1])
             ragged = len(above[-1].cells) != self.width
             data = sum(map(self._is_data, above))
             if (apart or ragged or pairs) and data < len(below) and not _units([row]):
@@ -311,6 +314,11 @@ def _is_value(cell: str) -> bool:
 def _holds_values(column: Sequence[str]) -> bool:
     present = [cell for cell in column if cell not in MISSING]
     return sum(map(_is_value, present)) > len(present) * 0.6
+
+
+def _is_rule(row: Row) -> bool:
+    """A line drawn under the header."""
+    return all(re.fullmatch(r"[-=+: ]{3,}", cell) for cell in row.cells if cell)
 
 
 def _has_repeats(row: Row) -> bool:

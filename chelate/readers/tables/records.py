@@ -15,8 +15,6 @@ from chelate.readers.text import read_text
 
 _BATCH_ROWS = 200_000
 _MOST_CELLS = 200_000_000
-# Numbers stay as they were written, and get their types as those of any other table do.
-_DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str)
 
 
 def open_parquet(source: Input) -> list[Cells]:
@@ -51,15 +49,16 @@ def open_json(source: Input) -> list[Cells]:
         if source.suffix != ".json":
             return _json_lines(text, source.path)
         try:
-            records = _records(_DECODER.decode(text), source.path)
+            records = _records(json.loads(text), source.path)
         except json.JSONDecodeError as problem:
             if problem.msg == "Extra data":
                 return _json_lines(text, source.path)
             at = Place(source.path, line=problem.lineno)
             raise CorruptInput(f"this is not valid JSON: {problem.msg}", at) from None
         return _cells(records, range(1, len(records) + 1), "row", source.path, [])
-    except RecursionError:
-        raise Unverifiable("it is nested too deeply", Place(source.path), rule="limit") from None
+    except (RecursionError, ValueError):
+        message = "it is nested too deeply, or has a number of thousands of digits"
+        raise Unverifiable(message, Place(source.path), rule="limit") from None
 
 
 def _json_lines(text: str, path: str) -> list[Cells]:
@@ -68,7 +67,7 @@ def _json_lines(text: str, path: str) -> list[Cells]:
         if not line.strip():
             continue
         try:
-            records.append(_DECODER.decode(line))
+            records.append(json.loads(line))
             numbers.append(number)
         except json.JSONDecodeError as problem:
             message = f"this line is not valid JSON: {problem.msg}"
@@ -135,6 +134,6 @@ def _flatten(record: Any, prefix: str = "") -> Iterator[tuple[str, str | None]]:
         elif value is None:
             yield prefix + key, None
         else:
-            text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+            text = json.dumps(value, ensure_ascii=False) if isinstance(value, list) else str(value)
             # An escape can spell half of a character, which is not text.
             yield prefix + key, text if text.isascii() else text.encode(errors="replace").decode()

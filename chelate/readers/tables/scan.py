@@ -112,6 +112,7 @@ class Scan:
         self.remarks, self.counts, self.notes = [], {}, {}
         offset, doubted = 0, set[str]()
         for block in _read_ahead(self._cells.blocks()):
+            block.frame.columns = list(map(_selectable, block.frame.columns))
             for remark in block.remarks:
                 self._remark(remark)
             if len(self.notes) < _MOST_NOTES:
@@ -165,6 +166,11 @@ class Scan:
                 message = '"NA" is read as a code like the others here, and not as a missing value'
                 hint = "Leave the cell empty if the value is missing."
                 self._remark(Remark("warning", "na-as-text", message, at, hint))
+
+
+def _selectable(name: str) -> str:
+    """Polars would take these names for patterns."""
+    return f"({name})" if name == "*" or (name.startswith("^") and name.endswith("$")) else name
 
 
 def _read_ahead(blocks: Iterator[Block]) -> Iterator[Block]:
