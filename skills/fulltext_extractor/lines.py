@@ -40,7 +40,7 @@ class Line:
         return unicodedata.normalize("NFC", _STROKE_FIRST.sub("\\1\u0338", text))
 
     def _unstacked(self, words: list[Word]) -> list[Word]:
-        """TeX draws a superscript before the subscript under it, but SO₄²⁻ is read the other way."""
+        """TeX draws a superscript before the subscript under it, but SO₄²⁻ reads the other way."""
         runs = [list(run) for _, run in groupby(words, self._shift)]
         for index, (upper, lower) in enumerate(pairwise(runs.copy())):
             shifts = self._shift(upper[0]), self._shift(lower[0])

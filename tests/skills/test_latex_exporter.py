@@ -205,7 +205,7 @@ def test_one_manuscript_that_cannot_be_converted_does_not_stop_the_others(trial,
 @pytest.mark.parametrize(
     ("name", "phrase"),
     [
-        ("latex_sympy/paper.tex", "Additionally,Table1gives"),
+        ("latex_sympy/paper.tex", "Table1aresymbolic"),
         ("quarto_to_err_is_human/to_err_is_human.docx", "t(97.7)=2.9"),
         ("rmd_carbonate/carbonate_chemistry_equations.Rmd", "dissociationofcarbonicacid"),
     ],
