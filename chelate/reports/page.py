@@ -1,15 +1,103 @@
-"""`report.html`: one self-contained page."""
+"""`report.html`: one page with no script, which stands alone and fits in an e-mail."""
 
-from html import escape
+import base64
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cache
 from pathlib import Path
 
+from jinja2 import Environment, StrictUndefined, Template
+from markupsafe import Markup
+from pydantic import ValidationError
+
 from chelate.gates.report import Report
-from chelate.reports.markdown import run_markdown
+from chelate.readers.source import Files
+from chelate.reports.comparison import Comparison, compare
+from chelate.reports.excerpts import findings_in_context, shown
 from chelate.workspace.atomic import write_atomically
+from chelate.workspace.layout import Workspace
+
+_MOST_FINDINGS = 200
+_MOST_FIGURES = 24
+_FIGURE_BYTES = 4 << 20
+_PICTURES = {".png": "image/png", ".gif": "image/gif", ".svg": "image/svg+xml"}
+_PICTURES |= dict.fromkeys((".jpg", ".jpeg"), "image/jpeg")
+
+
+@dataclass(frozen=True, slots=True)
+class _Figure:
+    name: str
+    url: Markup
 
 
 def write_page(report: Report) -> str:
     """Write the page into the run's `process` folder, and return it."""
-    page = f'<!doctype html><meta charset="utf-8"><pre>{escape(run_markdown(report))}</pre>'
+    page = page_of(report)
     write_atomically(Path(report.process, "report.html"), page)
     return page
+
+
+def page_of(report: Report) -> str:
+    findings, more_findings = findings_in_context(report, _MOST_FINDINGS)
+    figures, more_figures = _figures(report)
+    gates = [*report.decisions, *report.reused]
+    counted = [f.severity for gate in gates for f in gate.findings if not f.waived]
+    return _template().render(
+        report=report,
+        project=Path(report.root).name,
+        when=f"{datetime.fromisoformat(report.finished or report.started):%Y-%m-%d %H:%M} UTC",
+        gates=gates,
+        errors=counted.count("error"),
+        warnings=counted.count("warning"),
+        findings=findings,
+        more_findings=more_findings,
+        figures=figures,
+        more_figures=more_figures,
+        changes=_changes(report),
+    )
+
+
+@cache
+def _template() -> Template:
+    environment = Environment(
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        # Messages and names come from users' files as much as source lines do.
+        finalize=lambda value: shown(value) if type(value) is str else value,
+    )
+    return environment.from_string(Path(__file__).with_name("page.html.j2").read_text("utf-8"))
+
+
+def _figures(report: Report) -> tuple[list[_Figure], int]:
+    """Those that fit, in one format each, and how many do not."""
+    artifacts = (name for gate in [*report.decisions, *report.reused] for name in gate.artifacts)
+    by_stem: dict[str, str] = {}
+    for name in (name for name in artifacts if name.lower().endswith(tuple(_PICTURES))):
+        by_stem.setdefault(name.rpartition(".")[0], name)
+    products, room = Files(Path(report.process)), _FIGURE_BYTES
+    figures = []
+    for name in list(by_stem.values())[:_MOST_FIGURES]:
+        with suppress(OSError):
+            if (found := products.locate(name)) and found.file.stat().st_size <= room:
+                content = found.file.read_bytes()
+                room -= len(content)
+                kind = _PICTURES.get(found.suffix)
+                url = f"data:{kind};base64,{base64.b64encode(content).decode()}"
+                figures.append(_Figure(name, Markup(url)))
+    return figures, len(by_stem) - len(figures)
+
+
+def _changes(report: Report) -> Comparison | None:
+    """Since the last promotion before this run, which may itself be promoted by now."""
+    if report.command != "pipeline":
+        return None
+    results = Workspace(Path(report.root)).results
+    for folder in [(results / "latest").resolve(), *sorted(results.glob("promoted_*"))[:-3:-1]]:
+        if folder.parent == results.resolve() and folder.name < f"promoted_{report.run}":
+            with suppress(OSError, ValidationError):
+                before = Report.model_validate_json((folder / "report.json").read_bytes())
+                return compare(before, report)
+    return None
