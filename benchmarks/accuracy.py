@@ -187,7 +187,7 @@ PLANTS: dict[tuple[str, str], Callable[[Paper], Change]] = {
 
 
 def plant_errors(scratch: Path, rounds: int, seed: int) -> None:
-    print("| Gate | Planted | Error on its line | Only a warning | False errors | Right items |")
+    print("| Gate | Planted | Error on its line | Only a warning | False errors | Items checked |")
     print("|---|---|---|---|---|---|")
     papers = json.loads((corpus() / "manuscripts/expected.json").read_text())
     for (gate, kind), plant in PLANTS.items():
@@ -209,11 +209,11 @@ def plant_errors(scratch: Path, rounds: int, seed: int) -> None:
             false = [f for f in outcome.findings("error") if f not in there]
             found = any(finding.severity == "error" for finding in there)
             tally["warned"] += not found and any(f.severity == "warning" for f in there)
-            tally.update(planted=1, found=found, false=len(false), right=outcome.checked - found)
+            tally.update(planted=1, found=found, false=len(false), checked=outcome.checked)
             for note in [*([] if found else [f"missed {change[1]}"]), *false]:
                 print(f"{gate}, {name}: {note}", file=sys.stderr)
         recall = share(tally["found"], tally["planted"])
-        counts = " | ".join(f"{tally[name]:,}" for name in ("warned", "false", "right"))
+        counts = " | ".join(f"{tally[name]:,}" for name in ("warned", "false", "checked"))
         print(f"| `{gate}` | {kind} | {recall} | {counts} |", flush=True)
 
 

@@ -68,7 +68,7 @@ class Printed:
     def agrees_with(self, value: Decimal) -> bool:
         numerals, values = readings(self.text), self.on_its_scale(value)
         if bound := _BOUNDS.get(self.before.rstrip()[-1:]):
-            return bound(values[0], numerals[0].value)
+            return bool(bound(values[0], numerals[0].value))
         if _HEDGE.search(self.before):
             numerals = [n.without_trailing_zeros() if n.decimals == 0 else n for n in numerals]
         return any(numeral.stands_for(exact) for numeral in numerals for exact in values)

@@ -13,12 +13,12 @@ from chelate.readers.numerals import numeral
 from chelate.readers.prose import flat_passages
 from chelate.skill import Input, InputError, Job, Place, Result, SkillOptions
 from chelate.skill.brevity import fold_alike
+from chelate.skill.values import NoValue, load, look_up, numbers_in
 
 from .backing import Outputs, claim_text, result_numbers
 from .claims import Claim, Printed, occurrences
 from .conflicts import compare_all
 from .statements import statements_in
-from .values import NoValue, load, look_up, numbers_in
 from .versions import families
 
 # An output larger than this is data, in which almost any printed number occurs by chance.

@@ -145,8 +145,8 @@ def _quantities(sentence: Sentence) -> Iterator[tuple[str, str, re.Match[str], U
 
 def _name(before: str, link: str, *, has_unit: bool) -> str | None:
     if link in ("为", "是", "等于"):
-        name = _CHINESE_NAME.search(before[-16:])
-        return name[1] if name and content(name[1]) else None
+        chinese = _CHINESE_NAME.search(before[-16:])
+        return chinese[1] if chinese else None
     if link in "=≈" and (symbol := _SYMBOL.search(before[-24:])):
         # A bare letter takes many values in one text. With a unit, or as N, it is a measurement.
         governed = re.search(r"(?i)\b(?:at|for|when|if|to|from|let|until)\W+\w+\W*$", before[-24:])

@@ -54,7 +54,7 @@ class R:
         if value.dtype == pl.String:
             return rpy2.StrSexpVector(value.fill_null("").to_list())
         numbers = value.cast(pl.Float64).to_numpy(writable=True)
-        return rpy2.FloatSexpVector.from_memoryview(memoryview(numbers))
+        return rpy2.FloatSexpVector.from_memoryview(numbers.data)
 
     def _from_r(self, value: Any) -> Any:
         """A data frame becomes a list of rows, and a vector its one item unless it is `I()`."""

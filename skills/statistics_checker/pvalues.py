@@ -45,7 +45,7 @@ def degrees_of_freedom(report: Report) -> list[tuple[float, ...]]:
     if report.family == "z":
         return [()]
     text = _SAMPLE_SIZE.sub("", report.df).strip(" ,;")
-    splits = [(text,)]
+    splits: list[tuple[str, ...]] = [(text,)]
     if report.family == "F":
         commas = list(re.finditer(r" ?; ?| ?, ", text)) or list(re.finditer(",", text))
         splits = [(text[: comma.start()], text[comma.end() :]) for comma in commas]

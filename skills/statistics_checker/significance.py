@@ -38,7 +38,10 @@ class Judge:
         dfs = degrees_of_freedom(report)
         if impossible := _impossibility(report, dfs):
             sure = report.paired and not _AMBIGUOUS_NAME.fullmatch(report.name)
-            return replace(blank, status="error" if sure else "unchecked", **impossible)
+            rule, problem = impossible
+            return replace(
+                blank, status="error" if sure else "unchecked", rule=rule, problem=problem
+            )
         if report.family == "other":
             problem = "only t, F, r, z, χ² and Q tests are recomputed"
             return replace(blank, rule="unsupported-test", problem=problem)
@@ -147,14 +150,14 @@ def _is_a_test(report: Report) -> bool:
     return 0 <= p.value <= 1 and (p.decimals > 1 or (fractional and report.p_sign != "="))
 
 
-def _impossibility(report: Report, dfs: list[tuple[float, ...]]) -> dict[str, str] | None:
+def _impossibility(report: Report, dfs: list[tuple[float, ...]]) -> tuple[str, str] | None:
+    """The rule that the report breaks, and how."""
     if report.p:
         p = readings(report.p)[-1].value
         if p < 0 or p > 1 or (p == 1 and report.p_sign == ">"):
-            return {"rule": "impossible-p", "problem": "a p-value lies between 0 and 1"}
+            return "impossible-p", "a p-value lies between 0 and 1"
         if p == 0 and report.p_sign in "=<≤":
-            hint = "Write p < .001."
-            return {"rule": "impossible-p", "problem": "a p-value is never zero", "hint": hint}
+            return "impossible-p", "a p-value is never zero; write p < .001"
     value = statistics(report)[-1].value
     if report.family == "r" and abs(value) > 1:
         problem = "a correlation lies between -1 and 1"
@@ -164,7 +167,7 @@ def _impossibility(report: Report, dfs: list[tuple[float, ...]]) -> dict[str, st
         problem = "a test needs more than zero degrees of freedom"
     else:
         return None
-    return {"rule": "impossible-value", "problem": problem}
+    return "impossible-value", problem
 
 
 def _uncorrected(df: tuple[float, ...]) -> bool:
