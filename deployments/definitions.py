@@ -17,6 +17,7 @@ from pydantic import ValidationError
 from tzlocal import get_localzone_name
 
 from chelate.flows.pipeline import pipeline
+from chelate.flows.sweep import notebook, sweep
 from chelate.plan.request import Project, SingleStage
 from chelate.workspace.hashes import digest
 
@@ -46,6 +47,8 @@ def definitions(project: Project) -> dict[str, Definition]:
             stage: Definition(pipeline, f"{name}-{stage}", {"root": root, "stage": stage})
             for stage in get_args(SingleStage)
         },
+        "notebook": Definition(notebook, f"{name}-notebook", {"root": root}),
+        "sweep": Definition(sweep, f"{name}-sweep", {"root": root}),
     }
 
 

@@ -13,17 +13,20 @@ def announce(report: Report) -> None:
         return
     for gate in report.decisions:
         if gate.status == "FAIL":
-            _emit("chelate.gate.failed", report, skill=gate.skill, reason=gate.reason)
+            text = f"{gate.skill} failed: {gate.reason}"
+            _emit("chelate.gate.failed", report, text, skill=gate.skill, reason=gate.reason)
+    text = f"{report.status}. {report.outcome}"
     if report.status == "FAIL":
-        _emit("chelate.run.locked", report, terminated_by=report.terminated_by)
+        _emit("chelate.run.locked", report, text, terminated_by=report.terminated_by)
     elif report.blocked == "approval":
-        _emit("chelate.run.held", report)
+        _emit("chelate.run.held", report, text)
     elif report.promoted and not report.unchanged:
-        _emit("chelate.run.promoted", report, promoted_to=report.promoted_to)
+        _emit("chelate.run.promoted", report, text, promoted_to=report.promoted_to)
 
 
-def _emit(event: str, report: Report, **details: Any) -> None:
+def _emit(event: str, report: Report, text: str, **details: Any) -> None:
     name = Path(report.root).name
+    facts = report.model_dump(include={"root", "run", "status", "outcome"})
     emit_event(
         event,
         resource={
@@ -36,5 +39,5 @@ def _emit(event: str, report: Report, **details: Any) -> None:
                 "prefect.resource.role": "flow-run",
             }
         ],
-        payload=report.model_dump(include={"root", "run", "status", "outcome"}) | details,
+        payload=facts | details | {"text": f"{name}: {text}"},
     )

@@ -14,7 +14,7 @@ from prefect.exceptions import ObjectNotFound
 from prefect.states import Cancelling
 from pydantic import BaseModel
 
-from chelate.engine.caller import Caller, Event
+from chelate.engine.caller import Caller
 from chelate.engine.preview import preview
 from chelate.errors import UsageError
 from chelate.flows import pipeline as flows
@@ -102,20 +102,11 @@ def cancel_run(call: Call, flow_run_id: UUID) -> RunState:
 
 
 def _listen(call: Call, caller: Caller, deadline: float) -> None:
-    others = caller.notify
-
-    def both(event: Event) -> None:
-        others(event)
-        call.notify(event)
-
-    caller.notify = both
-    try:
+    with caller.listening(call.notify):
         while not (caller.report.done() or call.cancellation.requested):
             if (left := deadline - time.monotonic()) <= 0:
                 break
             wait([caller.report], min(left, 0.5))
-    finally:
-        caller.notify = others
 
 
 def _read(call: Call, flow_run_id: UUID) -> FlowRun:

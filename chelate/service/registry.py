@@ -18,6 +18,7 @@ from pydantic import BaseModel, TypeAdapter
 from chelate.plan.request import Project, Request
 from chelate.service.flow_runs import FlowRuns
 from chelate.workspace.atomic import write_atomically
+from chelate.workspace.layout import Workspace
 
 if TYPE_CHECKING:
     from chelate.service.address import Address
@@ -33,6 +34,7 @@ class Deployed(BaseModel):
     pipeline: UUID
     scheduled: bool = False
     watched: list[str] = []
+    excluded: list[str] = []
     settle_seconds: float = 10
 
 
@@ -50,9 +52,11 @@ class Registry:
             self._deployed = TypeAdapter(dict[str, Deployed]).validate_json(self._file.read_bytes())
 
     def has_schedule(self) -> bool:
+        """Whether a run may come unasked. In a named pool, colleagues may start one."""
         return any(
-            (entry.scheduled or entry.watched) and os.path.isdir(root)
+            (entry.scheduled or entry.watched or entry.pool != self._own_pool)
             for root, entry in list(self._deployed.items())
+            if os.path.isdir(root)
         )
 
     def start_soon(self) -> None:
@@ -72,7 +76,7 @@ class Registry:
         with self._lock:
             if self._closed:
                 return
-            self._workers = self._workers or Workers(self._flow_runs)
+            self._workers = self._workers or Workers(self._flow_runs, self._workspaces)
             if not self._address.outside_url:
                 self._workers.serve(self._own_pool)
             for root, entry in self._deployed.items():
@@ -92,6 +96,7 @@ class Registry:
             pipeline=ids["pipeline"],
             scheduled=bool(wanted["pipeline"].schedules),
             watched=config.inputs if config.schedule.on_change else [],
+            excluded=config.exclude,
             settle_seconds=config.schedule.settle_seconds,
         )
         self._record(project, entry)
@@ -119,6 +124,9 @@ class Registry:
             self._closed = True
             for each in [*self._watches.values(), *filter(None, [self._workers])]:
                 each.stop()
+
+    def _workspaces(self) -> list[Workspace]:
+        return [Workspace(Path(root)) for root in list(self._deployed)]
 
     @property
     def _own_pool(self) -> str:

@@ -17,6 +17,9 @@ from chelate.workspace.patterns import base_of, matcher
 if TYPE_CHECKING:
     from chelate.service.registry import Deployed
 
+ON_CHANGE = "chelate.on-change"
+"""The label of the runs that it starts."""
+
 
 class Watch:
     def __init__(self, root: Path, deployed: Deployed, client: SyncPrefectClient) -> None:
@@ -54,11 +57,14 @@ class Watch:
                 changed_at = time.monotonic()
             elif changed_at and time.monotonic() - changed_at >= self._deployed.settle_seconds:
                 changed_at = None
-                self._client.create_flow_run_from_deployment(self._deployed.pipeline)
+                self._client.create_flow_run_from_deployment(
+                    self._deployed.pipeline, labels={ON_CHANGE: True}
+                )
 
     def _is_input(self, file: Path) -> bool:
         if not file.is_relative_to(self._root) or file == self._root:
             return False
         path = file.relative_to(self._root)
         ours = path.parts[0] in ENGINE_FOLDERS or any(part[0] == "." for part in path.parts)
-        return not ours and bool(matcher(self._deployed.watched).match(path.as_posix()))
+        wanted, excluded = matcher(self._deployed.watched), matcher(self._deployed.excluded)
+        return bool(wanted.match(path.as_posix())) and not (ours or excluded.match(path.as_posix()))

@@ -4,9 +4,10 @@ import asyncio
 import logging
 import os
 import threading
-from collections import Counter
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from datetime import timedelta
+from functools import partial
 from importlib import import_module
 from typing import Any
 from uuid import UUID
@@ -19,14 +20,18 @@ from prefect.client.schemas.objects import FlowRun
 from prefect.client.schemas.responses import WorkerFlowRunResponse
 from prefect.events.clients import get_events_subscriber
 from prefect.events.filters import EventFilter, EventNameFilter
-from prefect.states import Cancelled
+from prefect.exceptions import ObjectNotFound
+from prefect.states import AwaitingRetry, Cancelled
 from prefect.types._datetime import now
 from prefect.workers.base import BaseWorkerResult
 from prefect.workers.process import ProcessWorker
 
 from chelate.deployments.definitions import ensure_pool
-from chelate.engine.caller import Caller
+from chelate.engine.caller import Caller, Event
 from chelate.service.flow_runs import FlowRuns
+from chelate.service.watch import ON_CHANGE
+from chelate.sweeps.attempt import Attempt
+from chelate.workspace.layout import Workspace
 
 _POLL_SECONDS = 10
 _WAKING = ("Scheduled", "AwaitingRetry", "Resuming")
@@ -39,7 +44,8 @@ class ThreadWorker(ProcessWorker):
     def __init__(self, pool: str, flow_runs: FlowRuns) -> None:
         super().__init__(pool, name=f"chelate {os.uname().nodename} {os.getpid()}")
         self._flow_runs = flow_runs
-        self._unattended: Counter[UUID | None] = Counter()
+        self._queued: dict[UUID, UUID | None] = {}
+        self.next_due_in: float = _POLL_SECONDS
 
     @classmethod
     def __dispatch_key__(cls) -> str:
@@ -56,47 +62,69 @@ class ThreadWorker(ProcessWorker):
         if not module.startswith("chelate.flows."):
             return await super()._submit_run_and_capture_errors(flow_run, task_status)
         flow: Flow[Any, Any] = getattr(import_module(module), name)
-        caller = Caller()
-        self._unattended[flow_run.deployment_id] += flow_run.auto_scheduled
+        caller = Caller(notify=partial(self._hear, flow_run))
         try:
             self._flow_runs.start(flow, flow_run, caller)
             task_status.started(0)
             await asyncio.wait([asyncio.wrap_future(caller.report)])
         finally:
-            self._unattended[flow_run.deployment_id] -= flow_run.auto_scheduled
+            self._queued.pop(flow_run.id, None)
         return BaseWorkerResult(identifier=str(os.getpid()), status_code=0)
 
+    def _hear(self, flow_run: FlowRun, event: Event) -> None:
+        """A run that waits for its workspace has read nothing yet, so it will see every change."""
+        if event["event"] == "waiting" and _is_unattended(flow_run):
+            self._queued[flow_run.id] = flow_run.deployment_id
+        else:
+            self._queued.pop(flow_run.id, None)
+
     async def _get_scheduled_flow_runs(self) -> list[WorkerFlowRunResponse]:
-        """Of a schedule's overdue runs only the newest stays, and none if one is queued already."""
-        offered = await super()._get_scheduled_flow_runs()
-        overdue = [
-            run
-            for run in (response.flow_run for response in offered)
-            if run.auto_scheduled and run.id not in self._submitting_flow_run_ids
-            if run.next_scheduled_start_time and run.next_scheduled_start_time <= now("UTC")
-        ]
-        overdue.sort(key=lambda run: run.next_scheduled_start_time or now("UTC"))
-        newest = {run.deployment_id: run for run in overdue}
-        dropped = set()
-        for run in overdue:
-            if run is not newest[run.deployment_id] or self._unattended[run.deployment_id] > 1:
-                state = Cancelled(
-                    name="Collapsed", message="Another run of the schedule does its work."
-                )
-                await self.client.set_flow_run_state(run.id, state, force=True)
-                dropped.add(run.id)
-        return [response for response in offered if response.flow_run.id not in dropped]
+        """Only those that are due: one taken early would hold its workspace while it waited."""
+        offered, moment = await super()._get_scheduled_flow_runs(), now("UTC")
+        waits = {
+            each.flow_run.id: ((each.flow_run.next_scheduled_start_time or moment) - moment)
+            for each in offered
+            if each.flow_run.id not in self._submitting_flow_run_ids
+        }
+        early = {key: wait.total_seconds() for key, wait in waits.items() if wait > timedelta()}
+        self.next_due_in = min([_POLL_SECONDS, *early.values()])
+        due = [each for each in offered if each.flow_run.id in waits.keys() - early.keys()]
+        due.sort(key=lambda each: waits[each.flow_run.id])
+        collapsed = await self._collapse([each.flow_run for each in due])
+        return [each for each in due if each.flow_run.id not in collapsed]
+
+    async def _collapse(self, due: list[FlowRun]) -> set[UUID]:
+        """Of the runs that nobody asked for only the newest stays, and none if one is queued."""
+        newest = {run.deployment_id: run for run in due if _is_unattended(run)}
+        collapsed = {
+            run.id
+            for run in filter(_is_unattended, due)
+            if run is not newest[run.deployment_id] or self._is_queued(run.deployment_id)
+        }
+        state = Cancelled(name="Collapsed", message="Another run of the schedule does its work.")
+        for flow_run_id in collapsed:
+            await self.client.set_flow_run_state(flow_run_id, state, force=True)
+        return collapsed
+
+    def _is_queued(self, deployment_id: UUID | None) -> bool:
+        return deployment_id in list(self._queued.values())
+
+
+def _is_unattended(run: FlowRun) -> bool:
+    """A person's Retry of a scheduled run counts as asked for."""
+    return bool(run.auto_scheduled or ON_CHANGE in run.labels) and not run.run_count
 
 
 class Workers:
     """A worker for each work pool, and the watch for Cancel, on one event loop of their own."""
 
-    def __init__(self, flow_runs: FlowRuns) -> None:
+    def __init__(self, flow_runs: FlowRuns, workspaces: Callable[[], list[Workspace]]) -> None:
         self._flow_runs = flow_runs
+        self._workspaces = workspaces
         self._wakers: dict[str, asyncio.Event] = {}
         self._loop = asyncio.new_event_loop()
         threading.Thread(target=self._loop.run_forever, name="worker", daemon=True).start()
-        self._tasks = [self._keep(self._listen), self._keep(self._poll_for_cancellations)]
+        self._tasks = [self._keep(self._listen), self._keep(self._poll)]
 
     def serve(self, pool: str) -> None:
         if pool not in self._wakers:
@@ -127,7 +155,7 @@ class Workers:
                 waker.clear()
                 await worker.get_and_submit_flow_runs()
                 with suppress(TimeoutError):
-                    await asyncio.wait_for(waker.wait(), _POLL_SECONDS)
+                    await asyncio.wait_for(waker.wait(), worker.next_due_in)
                 if self._loop.time() - synced > worker.heartbeat_interval_seconds - _POLL_SECONDS:
                     await worker.sync_with_backend()
                     synced = self._loop.time()
@@ -142,12 +170,24 @@ class Workers:
                 else:
                     await self._cancel(UUID(event.resource.id.rpartition(".")[2]))
 
-    async def _poll_for_cancellations(self) -> None:
-        """An event can be lost."""
+    async def _poll(self) -> None:
         while True:
             await asyncio.sleep(_POLL_SECONDS)
-            for flow_run_id in self._flow_runs.active():
+            for flow_run_id in self._flow_runs.active():  # An event can be lost.
                 await self._cancel(flow_run_id)
+            await asyncio.to_thread(self._reschedule_orphans)
+
+    def _reschedule_orphans(self) -> None:
+        """A sweep whose worker died goes back to its pool, where any worker takes it up."""
+        client = self._flow_runs.client
+        for attempt in (a for each in self._workspaces() for a in Attempt.orphans(each)):
+            with suppress(ObjectNotFound):
+                run = client.read_flow_run(UUID(attempt.flow_run_id))
+                if run.deployment_id and run.state and run.state.is_running():
+                    again = AwaitingRetry(message="The worker that ran it died.")
+                    client.set_flow_run_state(run.id, again, force=True)
+                elif run.state and (run.state.is_final() or run.state.is_cancelling()):
+                    attempt.stop()
 
     async def _cancel(self, flow_run_id: UUID) -> None:
         """The state is read again, since an event may be older than the run's retry."""

@@ -1,0 +1,1 @@
+"""Sweeps over the parameters of steps: their design, their trials and one attempt at them."""

@@ -1,0 +1,1 @@
+"""The table, the plot and the rounds of each sweep."""
