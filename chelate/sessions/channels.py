@@ -16,6 +16,8 @@ from typing import Any, NamedTuple
 import zmq
 from jupyter_client.session import DELIM, Session
 
+from chelate.sessions.transcript import loads
+
 _PORTS = {"shell": 1, "iopub": 2, "stdin": 3, "control": 4, "hb": 5}
 _LAST_WORDS_MS = 50
 
@@ -44,7 +46,8 @@ class Channels:
 
     def connect(self) -> None:
         for name, kind in (("iopub", zmq.SUB), ("shell", zmq.DEALER), ("control", zmq.DEALER)):
-            channel = self._sockets[name] = zmq.Context.instance().socket(kind)
+            channel: zmq.Socket[bytes] = zmq.Context.instance().socket(kind)
+            self._sockets[name] = channel
             channel.linger = channel.rcvhwm = 0
             if kind == zmq.SUB:
                 channel.subscribe(b"")
@@ -99,5 +102,5 @@ class Channels:
         return Message(
             json.loads(header)["msg_type"],
             (json.loads(parent) or {}).get("msg_id"),
-            json.loads(content.decode(errors="replace")),
+            loads(content.decode(errors="replace")),
         )

@@ -2,6 +2,7 @@
 
 import json
 import threading
+import time
 from collections.abc import Callable
 from itertools import count
 from pathlib import Path
@@ -33,6 +34,7 @@ class Document:
         self._feed = feed
         self._notify = notify
         self._autosave: threading.Timer | None = None
+        self._pause = _AUTOSAVE_AFTER
         self._stamp = self._stat()
         self._on_disk = self._read() if self._stamp else None
         self.notebook = (
@@ -47,7 +49,7 @@ class Document:
     def changed(self) -> None:
         self.unsaved = True
         if self._autosave is None:
-            self._autosave = threading.Timer(_AUTOSAVE_AFTER, self.flush)
+            self._autosave = threading.Timer(self._pause, self.flush)
             self._autosave.daemon = True
             self._autosave.start()
 
@@ -71,7 +73,10 @@ class Document:
             elif file.exists():
                 raise UsageError(f"{file.name} exists. Choose another name, or open that one.")
             assert file
+            began = time.thread_time()
             data = as_file(json.dumps(self.notebook.content))
+            # A large notebook is saved less often, or saving would hold its cells up.
+            self._pause = _AUTOSAVE_AFTER + min(20 * (time.thread_time() - began), 30)
             if file == self.file and self._stat() != self._stamp:
                 return self.save()  # It changed in the time that laying the notebook out took.
             if (file, data) != (self.file, self._on_disk):

@@ -42,7 +42,7 @@ class _Text:
             raise UsageError(f"{path} is over {FILE_LIMIT >> 20} MB. Use execute_bash for it.")
         data = file.read_bytes()
         try:
-            text, encoding = _as_utf_8(data) or decode(data, path)
+            text, encoding = decode(data, path)
         except CorruptInput:
             raise UsageError(f"{path} is not a text file.") from None
         for codec in _BYTE_ORDERS.get(encoding, (encoding,)):
@@ -155,14 +155,6 @@ class Editor:
     def _write(self, file: Path, before: bytes | None, after: bytes) -> None:
         rewrite(file, after)
         self._history[file].append((before, hashlib.sha256(after).digest()))
-
-
-def _as_utf_8(data: bytes) -> tuple[str, str] | None:
-    """A detector takes some short UTF-8 files for Chinese, and an edit would then spoil them."""
-    try:
-        return None if b"\0" in data else (data.decode("utf_8_sig"), "utf_8")
-    except UnicodeDecodeError:
-        return None
 
 
 def _encode(text: str, codec: str, path: str) -> bytes:

@@ -8,9 +8,13 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
+from chelate.cancellation import Cancellation
+
 Actor = Literal["agent", "person"]
 ACTOR: ContextVar[Actor] = ContextVar("actor", default="agent")
 """Who asked for the operation that is under way."""
+CALLER_LEFT: ContextVar[Cancellation] = ContextVar("caller_left")
+"""Fires when they stop waiting for its reply. The work goes on."""
 
 Kind = Literal[
     "notebook", "cell", "state", "output", "kernel", "saved", "command", "edit", "notice"

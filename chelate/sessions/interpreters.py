@@ -107,6 +107,7 @@ class Interpreter:
     def _layout(self, env: Env) -> tuple[str, ...]:
         """The version, then the folders that packages are looked for in."""
         program = Path(self.executable).name
+        question: tuple[str, ...]
         if program == "R":
             question = ("--slave", "-e", _ASK_R)
         elif not self.argv or program.startswith("python"):
@@ -209,7 +210,7 @@ def _read_kernelspec(file: Path, project: Interpreter, env: Env) -> Interpreter:
 
 def _conda_prefixes(env: Env) -> list[Path]:
     home = Path(env.get("HOME") or Path.home())
-    prefixes = []
+    prefixes: list[Path] = []
     with suppress(OSError):
         prefixes += map(Path, (home / ".conda/environments.txt").read_text().splitlines())
     for base in (env.get("MAMBA_ROOT_PREFIX"), env.get("CONDA_ROOT"), home / ".conda"):
@@ -253,9 +254,9 @@ def _output(command: Sequence[str], env: Env) -> str:
 def _packages_in(folder: str, _changed: int, language: str) -> dict[str, str]:
     if language == "R":
         return {
-            file.parent.name: match[1].decode()
+            file.parent.name: version[1].decode()
             for file in Path(folder).glob("*/DESCRIPTION")
-            if (match := re.search(rb"^Version: *(\S+)", file.read_bytes(), re.MULTILINE))
+            if (version := re.search(rb"^Version: *(\S+)", file.read_bytes(), re.MULTILINE))
         }
     return {
         re.sub(r"[_.]+", "-", match[1]).lower(): match[2]

@@ -1,6 +1,5 @@
 """A running Jupyter kernel."""
 
-import json
 import os
 import shutil
 import signal
@@ -18,7 +17,7 @@ from chelate.sessions.interpreters import Interpreter
 from chelate.sessions.launch import START_TIMEOUT, Launcher, failed_start
 from chelate.sessions.outputs import Displays, Output, Outputs, error_output
 from chelate.sessions.processes import Warden, describe_exit, memory_of, tree
-from chelate.sessions.transcript import Transcript, plain
+from chelate.sessions.transcript import Transcript, loads, plain
 
 Status = Literal["ok", "error", "timeout", "dead"]
 
@@ -141,13 +140,14 @@ class Kernel:
         request["user_expressions"] = {"value": _AS_JSON.format(value)}
         with self._turn:
             reply, late = self._ask("execute_request", request, timeout)
-        if late or not reply:
+        if not reply:
             raise UsageError(f"The kernel {self.death or f'gave no answer in {timeout:g} s'}.")
         answer = reply.get("user_expressions", {}).get("value", reply)
         if answer["status"] != "ok":
-            raise UsageError(f"{answer.get('ename')}: {answer.get('evalue')}")
+            cause = f"{answer.get('ename')}: {answer.get('evalue')}"[:1000]
+            raise UsageError(f"That took more than {timeout:g} s." if late else cause)
         self._installed.add(module)
-        return json.loads(answer["data"]["text/plain"])
+        return loads(answer["data"]["text/plain"])
 
     def complete(self, code: str, cursor: int) -> dict[str, Any]:
         with self._turn:

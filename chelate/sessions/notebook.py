@@ -3,12 +3,13 @@
 import hashlib
 import json
 import secrets
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, get_args
 
 import nbformat
 
 from chelate.errors import UsageError
 from chelate.sessions.events import now
+from chelate.sessions.transcript import loads
 
 Cell = dict[str, Any]
 CellType = Literal["code", "markdown", "raw"]
@@ -90,13 +91,16 @@ class Notebook:
                 taken.add(cell.id)
                 cell.setdefault("metadata", {})
                 _fit_to_type(cell)
+                for kind in get_args(History):
+                    for entry in history(cell, kind):
+                        entry.get("at")  # Raises here, and not later, if the history is malformed.
             problem = next(nbformat.validator.iter_validate(node, relax_add_props=True), None)
             if problem:
                 raise problem
         except (ValueError, AttributeError, KeyError, TypeError, nbformat.ValidationError) as error:
             cause = str(error).partition("\n")[0][:300]
             raise UsageError(f"{path} is not a valid notebook: {cause}") from None
-        return cls(json.loads(json.dumps(node)))
+        return cls(loads(json.dumps(node)))
 
     def cell(self, cell_id: str) -> Cell:
         return self.cells[self.position(cell_id)]

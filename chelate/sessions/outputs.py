@@ -5,7 +5,7 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from chelate.sessions.transcript import Transcript, clip, encodable, settle
+from chelate.sessions.transcript import Transcript, clip
 
 Output = dict[str, Any]
 Displays = dict[str, list[Output]]
@@ -39,7 +39,7 @@ class Outputs:
                 self._clear_if_due()
         elif kind == "stream":
             self._clear_if_due()
-            self._write(content["name"], encodable(content["text"]))
+            self._write(content["name"], content["text"])
         elif kind == "error":
             self._clear_if_due()
             self._items.append(error_output(content))
@@ -52,7 +52,7 @@ class Outputs:
     def as_list(self) -> list[Output]:
         """A later cell that updates a display changes its dictionary here, in place."""
         return [
-            {"output_type": "stream", "name": item[0], "text": settle(item[1].text)}
+            {"output_type": "stream", "name": item[0], "text": item[1].text}
             if isinstance(item, tuple)
             else item
             for item in list(self._items)
@@ -102,10 +102,8 @@ def error_output(content: dict[str, Any]) -> Output:
     return {
         "output_type": "error",
         "ename": str(content.get("ename", "Error")),
-        "evalue": clip(encodable(str(content.get("evalue", ""))), STREAM_IN_NOTEBOOK),
-        "traceback": [
-            clip(encodable(line), STREAM_IN_NOTEBOOK) for line in content.get("traceback") or []
-        ],
+        "evalue": clip(str(content.get("evalue", "")), STREAM_IN_NOTEBOOK),
+        "traceback": [clip(line, STREAM_IN_NOTEBOOK) for line in content.get("traceback") or []],
     }
 
 

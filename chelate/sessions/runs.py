@@ -1,6 +1,7 @@
 """A session's kernel and its queue of cells. A cell goes on whether or not anyone waits for it."""
 
 import contextvars
+import logging
 import threading
 import time
 from collections import deque
@@ -136,6 +137,8 @@ class Runner:
                 for run in batch.runs:
                     if run.interrupted or not self._run(run):
                         break
+            except Exception:  # Ending the thread would leave the rest of the queue waiting.
+                logging.getLogger(__name__).exception("A cell could not be run")
             finally:
                 with self._lock:
                     for run in batch.runs:
@@ -201,4 +204,4 @@ class Runner:
 
 
 def _failure(done: Execution) -> str | None:
-    return done.error and f"{done.error.ename}: {clip(done.error.evalue, 300)}"
+    return f"{done.error.ename}: {clip(done.error.evalue, 300)}" if done.error else None

@@ -63,7 +63,9 @@ class Shell:
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
         self._on_output: Callable[[str], None] | None = None
         self._exit_code: int | None = 0
-        self._ended: Future[int] = Future()
+        self.ended: Future[int] = Future()
+        """The exit status of the latest command."""
+        self.ended.set_result(0)
         self.alive = True
         self._terminal, self._their_end = _open_terminal()
         os.mkfifo(self._folder / "status")
@@ -118,8 +120,8 @@ class Shell:
         *,
         spill: Path | None = None,
         stdin: bool = True,
-    ) -> Future[int]:
-        """Start a command, and give its exit status to come.
+    ) -> None:
+        """Start a command.
 
         Long output goes whole to the file `spill`. Without `stdin`, a read gets end-of-file.
         """
@@ -146,8 +148,7 @@ class Shell:
                 f"\\builtin . {shlex.quote(str(script))} <{source} >/dev/tty 2>&1\n"
                 f'\\builtin printf "%s %s\\0" "$?" "${{PWD-}}" >>{shlex.quote(str(status))}\n'
             )
-            self._ended = Future()
-            return self._ended
+            self.ended = Future()
 
     def wait(self, timeout: float | None = None) -> CommandResult:
         with self._changed:
@@ -221,8 +222,8 @@ class Shell:
             self.alive = False
         elif folder:
             self.cwd = Path(os.fsdecode(folder))
-        if not self._ended.done():
-            self._ended.set_result(self._exit_code)
+        if not self.ended.done():
+            self.ended.set_result(self._exit_code)
         self._changed.notify_all()
 
     def _release(self) -> None:

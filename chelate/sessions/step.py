@@ -12,6 +12,7 @@ from chelate.errors import UsageError
 from chelate.plan.plan import Plan, make_plan
 from chelate.plan.request import Request
 from chelate.sessions.interpreters import find_interpreter
+from chelate.sessions.names import names_in
 from chelate.sessions.paths import shown
 from chelate.sessions.session import Session
 from chelate.skill.stamp import STAMP, stamp
@@ -52,10 +53,30 @@ def add_step(session: Session, name: str | None, settings: dict[str, Any]) -> st
     with session.edit_lock:
         session.editor.overwrite(CONFIG, source.text)
     session.feed.emit("edit", command="nb_add_step", path=CONFIG)
+    _tag_defaults(session, set(table.get("parameters", ())))
     _stamp_outputs(session, plan, str(table["name"]))
     hashes.save()
     _warn_of_another_python(session, project.config)
     return tomlkit.dumps({"step": [table.unwrap()]})
+
+
+def _tag_defaults(session: Session, parameters: set[str]) -> None:
+    """A step sets its parameters after the cell with this tag, and no tool edits tags."""
+    with session.editing() as notebook:
+        if not parameters or any(
+            "parameters" in c["metadata"].get("tags", []) for c in notebook.cells
+        ):
+            return
+        for cell_id, source in notebook.code().items():
+            if parameters <= names_in(source).writes and all(map(_is_default, source.splitlines())):
+                notebook.cell(cell_id)["metadata"].setdefault("tags", []).append("parameters")
+                return
+    session.notify("Give the parameters' defaults a cell of their own, and add the step again.")
+
+
+def _is_default(line: str) -> bool:
+    """A line that computed something from a default would not see the step's value."""
+    return not names_in(line).reads
 
 
 def _stamp_outputs(session: Session, plan: Plan, name: str) -> None:

@@ -5,8 +5,9 @@ import threading
 from collections.abc import Callable
 from pathlib import Path
 
+from chelate.cancellation import Cancellation
 from chelate.errors import UsageError
-from chelate.sessions.events import Feed
+from chelate.sessions.events import CALLER_LEFT, Feed
 from chelate.sessions.record import Record
 from chelate.sessions.shell import CommandResult, Shell
 from chelate.sessions.transcript import clip
@@ -58,19 +59,24 @@ class Terminal:
         if not (self._shell and self._shell.alive):
             self._shell = self._start()
         shell = self._shell
-        ended = shell.start(command, spill=self._folder / f"command_{timestamp()}.txt")
+        shell.start(command, spill=self._folder / f"command_{timestamp()}.txt")
         self._feed.emit("command", command=clip(command, _IN_EVENT))
         # The record waits on a thread of its own, since the command may outlast this call.
         self._recorded = threading.Thread(
             target=contextvars.copy_context().run,
-            args=(self._record.task, "command", command, ended.result, _failure),
+            args=(self._record.task, "command", command, shell.ended.result, _failure),
             daemon=True,
         )
         self._recorded.start()
         return self._collect(shell, timeout)
 
     def _collect(self, shell: Shell, timeout: float) -> CommandResult:
-        result = shell.wait(timeout)
+        # A caller who has left must not take the output: it is for the next one.
+        over = threading.Event()
+        shell.ended.add_done_callback(lambda _: over.set())
+        with CALLER_LEFT.get(Cancellation()).calling(over.set):
+            over.wait(timeout)
+        result = shell.wait(0)
         if result.exit_code is not None and self._recorded:
             self._recorded.join()
         output = clip(result.output, _IN_EVENT)

@@ -1,7 +1,9 @@
 """Output of any length, kept in bounded memory and shown as a terminal would leave it."""
 
+import json
 import re
 from pathlib import Path
+from typing import Any
 
 _ESCAPES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[()].|[=>78M])")
 
@@ -9,6 +11,12 @@ _ESCAPES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\
 def encodable(text: str) -> str:
     """The text without lone surrogates, which no JSON reply or file can hold."""
     return text if text.isascii() else text.encode(errors="replace").decode()
+
+
+def loads(text: str) -> Any:
+    """JSON whose strings are all `encodable`."""
+    value = json.loads(text)
+    return json.loads(encodable(json.dumps(value, ensure_ascii=False))) if "\\ud" in text else value
 
 
 def settle(text: str) -> str:
@@ -38,6 +46,7 @@ class Transcript:
         self._spill_at = spill_at or limit
         self._parts: list[str] = []
         self._held = 0
+        self._cut = False
         self._unwritten: list[str] = []
         self._written = 0
         self.length = 0
@@ -48,7 +57,9 @@ class Transcript:
         self._parts.append(text)
         self._held += len(text)
         if self._held > 2 * self._limit:
-            self._parts = [self.text]
+            self._cut = self.truncated
+            # The next write may go over a line that has just been returned to.
+            self._parts = [self.text + "\r" * text.endswith("\r")]
             self._held = len(self._parts[0])
         if self._file:
             self._unwritten.append(text)
@@ -78,8 +89,8 @@ class Transcript:
 
     @property
     def text(self) -> str:
-        return clip("".join(self._parts), self._limit)
+        return clip(settle("".join(self._parts)), self._limit)
 
     @property
     def truncated(self) -> bool:
-        return self.length > self._limit
+        return self._cut or len(self.text) > self._limit

@@ -28,17 +28,16 @@ _STYLE = re.compile(r"<(style|script)\b[^<]*(?:<(?!/?(?:style|script))[^<]*)*")
 _ABOUT_THE_RUN = re.compile(
     r"^(CPU times|Wall time): |per loop \(mean|^The slowest run took|^memory usage: "
     r"|\d%\|[^|]{0,300}\| *\d|\d(it/s|s/it)\b|^Requirement already satisfied"
-    r"|^\[?<(matplotlib|seaborn|Axes|Figure size|mpl_toolkits)"
+    r"|^\[?<(matplotlib|seaborn|Axes|Figure size|mpl_toolkits)|^[\[( ]*Text\(-?\d"
 )
-# A duration counts as a timing only on a line that says so: `period 1.2 s` is a result.
+# `period 1.2 s` is a result. A duration is a timing if its cell reads the clock or its line says so.
+_READS_CLOCK = re.compile(r"\b(time|perf_counter|monotonic|process_time|default_timer|now)\(\)")
 _TIMING = re.compile(
     r"\b(elapsed|took|run ?time|(finished|done|completed|loaded|trained|ran) in"
     r"|(wall|cpu|execution|training|fit|computation) time|time taken)\b|s/(step|epoch)|耗时|用时",
     re.IGNORECASE,
 )
-_TIMED = re.compile(
-    rf"{_DURATION}|{_CLOCK}|(?i:elapsed(?: time)?|run ?time|耗时|用时)[:=： ]+[\d.e-]+"
-)
+_TIMED = re.compile(rf"{_DURATION}|{_CLOCK}|(?i:elapsed|time|time taken|耗时|用时)[:=： ]+[\d.e-]+")
 _VARYING = [
     (re.compile(pattern), replacement)
     for pattern, replacement in (
@@ -47,13 +46,15 @@ _VARYING = [
         (r"(?<![\w/.)])(/[A-Za-z_.][\w.@+-]*)(/[\w.@+-]+)+|\b[A-Z]:\\\S+", "PATH"),
         (r"(?<![\d.])\d{1,4}\.\d{1,3}\.\d{1,3}(?![\d.])", "VERSION"),
         (rf"\bDate: +\w{{3}}, \d\d \w{{3}} \d{{4}}|\bTime: +{_CLOCK}|^\[{_CLOCK}\]", "NOW"),
-        (rf"\w{{3}} \w{{3}} +\d\d? {_CLOCK} \d{{4}}", "NOW"),
+        (rf"\w{{3}} \w{{3}} +\d\d? {_CLOCK}( [A-Z]{{3,4}})? \d{{4}}", "NOW"),
+        (r"^datetime\.datetime\((\d{1,4}, ){6}\d{1,6}\)$", "NOW"),
         # These differ between versions of NumPy and pandas.
         (r"\bnp\.(?:float|int|uint|str_)\d*\(([^()]{0,100})\)", r"\1"),
         (r"\bnp\.(True|False)_", r"\1"),
         (r"\bdtype(: |=')(object|str)\b", "dtype"),
     )
 ]
+_INTERACTIVE = re.compile(r"widget|plotly|bokeh|holoviews|vega|javascript")
 _SET = re.compile(r"\{([^{}:]*)\}")
 
 
@@ -99,9 +100,11 @@ def shown_by(cell: NotebookNode) -> Shown:
             printed.append(output.text)
         elif any(mime.startswith("image/") for mime in data) and "text/latex" not in data:
             figures += 1
-        elif not any(mime.startswith("application/vnd.") for mime in data):
+        elif not any(map(_INTERACTIVE.search, data)):
             displayed.append(_text_in(data))
-    return Shown(_steady("".join(printed)), _steady("\n".join(displayed)), figures, error)
+    timed = bool(_READS_CLOCK.search(cell.source))
+    texts = _steady("".join(printed), timed), _steady("\n".join(displayed), timed)
+    return Shown(*texts, figures, error)
 
 
 def difference(was: Shown, now: Shown, tolerance: Tolerance) -> Difference | None:
@@ -137,7 +140,7 @@ def _text_in(data: NotebookNode) -> str:
     return str(data.get("text/markdown") or data.get("text/latex") or "")
 
 
-def _steady(text: str) -> str:
+def _steady(text: str, timed: bool) -> str:
     """The text with what varies from run to run taken out."""
     lines = []
     for raw in _ESCAPE.sub("", text).split("\n"):
@@ -146,7 +149,7 @@ def _steady(text: str) -> str:
             continue
         for pattern, replacement in _VARYING:
             line = pattern.sub(replacement, line)
-        if _TIMING.search(line):
+        if timed or _TIMING.search(line):
             line = _TIMED.sub("TIMING", line)
         lines.append(line)
     return _SET.sub(_in_order, "\n".join(lines))

@@ -18,9 +18,12 @@ from .comparison import Tolerance, difference, shown_by
 _CIRCUMSTANCES = {
     *("ModuleNotFoundError", "FileNotFoundError", "PermissionError", "StdinNotImplementedError"),
     *("URLError", "HTTPError", "ConnectionError", "ConnectError", "gaierror", "MemoryError"),
-    "Timeout",
+    *("Timeout", "DeadKernel"),
 }
-_RERUN = "Restart the kernel, run all cells and save. If it still differs, seed what is random."
+_RERUN = (
+    "Restart the kernel, run all cells and save. If it still differs, seed what is random, "
+    "or tag the cell `replay-ignore`."
+)
 
 
 class Options(SkillOptions):
@@ -101,10 +104,13 @@ def _compare(
         at = Place(path, cell=number)
         was, now = shown_by(before), shown_by(after)
         expected = "raises-exception" in _tags(before)
+        if now.error and now.error.ename == "SystemExit" and now.error.evalue in ("", "0"):
+            expected = True
         if now.error and not expected and not (was.error and was.error.ename == now.error.ename):
             _report_failure(now.error, at, result)
             return
-        if was.is_empty or "replay-ignore" in _tags(before):
+        interrupted = was.error and was.error.ename == "KeyboardInterrupt"
+        if was.is_empty or interrupted or "replay-ignore" in _tags(before):
             continue
         found = difference(was, now, tolerance)
         if found and found.is_noise:

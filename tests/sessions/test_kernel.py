@@ -87,6 +87,7 @@ def test_a_kernel_has_its_folder_its_modules_and_the_callers_variables(pool, roo
 
 
 def test_closing_flushes_open_files_and_runs_exit_handlers(kernel, root):
+    kernel.execute("import concurrent.futures as c; p = c.ProcessPoolExecutor(1); p.submit(int)")
     kernel.execute(
         "import atexit, pathlib; f = open('a', 'w'); f.write('kept')\n"
         "atexit.register(pathlib.Path('b').touch)"

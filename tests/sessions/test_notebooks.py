@@ -145,7 +145,10 @@ def test_the_notebook_becomes_a_step_and_the_rest_of_the_file_stays(agent, write
     agent.nb_add_step(name="fit", outputs=["fit.json"])
     assert STAMP in nbformat.read(root / "fit.ipynb", 4).metadata
     write("data/a.csv", "a\n2\n")
+    defaults, _ = agent.add("n = 1  # trials", "n = 1\nm = 2 * n")
     assert "older" in agent.nb_add_step(parameters={"n": 2}).notices[0]
+    tagged = [c.id for c in nbformat.read(root / "fit.ipynb", 4).cells if c.metadata.get("tags")]
+    assert tagged == [defaults]
     assert STAMP not in nbformat.read(root / "fit.ipynb", 4).metadata
     text = config.read_bytes().decode()
     assert text.startswith(before)

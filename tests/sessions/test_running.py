@@ -39,6 +39,11 @@ def test_twenty_thousand_flushed_prints_are_all_in_the_file(agent):
     assert Path(reply.stdout_path).read_text().split() == [*map(str, range(20_000)), "END"]
 
 
+def test_a_progress_bar_of_any_length_is_its_last_state(agent):
+    reply = agent.run("for i in range(300): print(i, '#' * 900, end='\\r', flush=True)")
+    assert (reply.stdout, reply.truncated) == ("299 " + "#" * 900, False)
+
+
 def test_no_reply_grows_with_the_notebook_or_with_output(agent, root):
     agent.add("x = 1", *(f"y{n} = x # {'wide ' * 200}" for n in range(200)))
     agent.nb_run_all()

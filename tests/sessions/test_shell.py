@@ -1,9 +1,12 @@
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
-from chelate.errors import UsageError
+from chelate.cancellation import Cancellation
+from chelate.errors import Cancelled, UsageError
+from chelate.sessions.operations import OPERATIONS
 
 
 @pytest.fixture
@@ -93,6 +96,20 @@ def test_control_c_stops_the_command_and_keeps_the_shell(bash, root, eventually,
     bash("C-c", is_input=True)
     assert bash("").exit_code == 130
     assert bash("echo $x").output == "kept\n"
+
+
+def test_a_caller_who_gives_up_leaves_the_output_for_the_next(agent, bash, root, eventually):
+    left = Cancellation()
+    command = {"command": "echo early; : > started; until [ -e go ]; do sleep .01; done; echo late"}
+    with ThreadPoolExecutor() as threads:
+        call = threads.submit(
+            OPERATIONS["execute_bash"].perform, agent.session, command, "agent", left
+        )
+        eventually((root / "started").exists)
+        left.cancel()
+        assert isinstance(call.exception(), Cancelled)
+    (root / "go").touch()
+    assert bash("").output == "early\nlate\n"
 
 
 def test_long_output_keeps_its_head_and_tail_and_goes_whole_to_a_file(bash):

@@ -25,8 +25,8 @@ def replay(trial, write):
     return replay
 
 
-def differs(saved, fresh):
-    shown = (shown_by(cell("", text)) for text in (saved, fresh))
+def differs(saved, fresh, source=""):
+    shown = (shown_by(cell(source, text)) for text in (saved, fresh))
     return difference(*shown, Tolerance(1e-6, 0, time.time()))
 
 
@@ -120,6 +120,24 @@ def test_what_always_varies_is_no_difference(saved, fresh):
 )
 def test_a_changed_result_is_a_difference(saved, fresh):
     assert not differs(saved, fresh).is_noise
+
+
+def test_a_table_that_an_editor_decorated_is_still_compared():
+    def table(text, **extra):
+        shown = new_output("display_data", data={"text/plain": text, **extra})
+        return shown_by(new_code_cell(outputs=[shown]))
+
+    saved = table("a 1", **{"application/vnd.google.colaboratory.intrinsic+json": {}})
+    assert difference(saved, table("a 1"), Tolerance(0, 0, 0)) is None
+    assert difference(saved, table("a 2"), Tolerance(0, 0, 0))
+
+
+def test_a_duration_is_a_timing_in_a_cell_that_reads_the_clock():
+    source = "print(time.time() - start)"
+    assert (
+        differs("--- 0.31 seconds ---\nTime: 2e-05", "--- 0.4 seconds ---\nTime: 1", source) is None
+    )
+    assert differs("0.31 s, score 0.9", "0.4 s, score 0.8", source)
 
 
 def test_tiny_numbers_that_differ_are_neither_passed_nor_failed():

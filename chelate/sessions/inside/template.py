@@ -14,6 +14,7 @@ import os
 import signal
 import socket
 import sys
+import threading
 import traceback
 from contextlib import suppress
 from typing import Any
@@ -39,6 +40,9 @@ def enter(cwd: str, variables: dict[str, str]) -> None:
 
 def finish() -> None:
     """Do what users rely on an exit for: run their exit handlers, and close their open files."""
+    # Pools of workers are told to stop here. Otherwise an exit handler waits for them for ever.
+    for stop in reversed(getattr(threading, "_threading_atexits", [])):
+        stop()
     atexit._run_exitfuncs()
     _shell().user_ns.clear()
     gc.collect()
@@ -95,7 +99,8 @@ def _keep_kernel(request: dict[str, str], report: socket.socket) -> None:
     if pid == 0:
         _run_kernel(request, report)
     else:
-        status = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+        _, ending = os.waitpid(pid, 0)
+        status = -os.WTERMSIG(ending) if os.WIFSIGNALED(ending) else os.WEXITSTATUS(ending)
         with suppress(OSError):
             report.sendall(b"%d\n" % status)
 
@@ -116,10 +121,10 @@ def _serve() -> None:
         os.dup2(nothing.fileno(), 0)
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     while True:
-        _, descriptors, _, _ = socket.recv_fds(requests, 1, 1)
-        if not descriptors:
+        _, passed, _, _ = requests.recvmsg(1, socket.CMSG_LEN(4))
+        if not passed:
             return
-        with socket.socket(fileno=descriptors[0]) as report:
+        with socket.socket(fileno=int.from_bytes(passed[0][2], sys.byteorder)) as report:
             if os.fork() == 0:
                 try:
                     requests.close()

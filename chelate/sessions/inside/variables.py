@@ -13,13 +13,14 @@ import sys
 import types
 import warnings
 from itertools import islice
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 _COLUMNS = 40
 _HEAD = 5
 _CELLS = 4_000_000
 
-Facts = dict[str, Any]
+if TYPE_CHECKING:
+    Facts = dict[str, Any]
 
 
 def user_variables() -> dict[str, Any]:
@@ -53,7 +54,7 @@ def describe(name: str) -> Facts | None:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         details = _tidy(describer(value))
-    qualified = f"{kind.__module__}.{kind.__qualname__}".removeprefix("builtins.")
+    qualified = f"{kind.__module__}.{kind.__qualname__}".replace("builtins.", "", 1)
     return {"type": qualified, "repr": _brief(value, 1000), "details": details}
 
 
@@ -90,7 +91,9 @@ def _brief(value: object, limit: int) -> str:
     printer.maxlevel = 3
     printer.maxlist = printer.maxtuple = printer.maxdict = printer.maxset = max(6, limit // 50)
     try:
-        return printer.repr(value)[:limit].encode(errors="replace").decode()
+        return printer.repr(value)[:limit]
+    except KeyboardInterrupt:  # The time is up, and the other variables can still be listed.
+        return "<its repr is too slow>"
     except Exception as problem:  # The user's own `__repr__` may raise anything.
         return f"<its repr raises {type(problem).__name__}>"
 
@@ -108,7 +111,7 @@ def _tidy(value: Any, depth: int = 0) -> Any:
     if isinstance(value, (list, tuple)) and depth < 3:
         return [_tidy(item, depth + 1) for item in value[:_COLUMNS]]
     if isinstance(value, str):
-        return value[: 600 if depth == 1 else 80].encode(errors="replace").decode()
+        return value[: 600 if depth == 1 else 80]
     return str(value)[:80] if hasattr(value, "isoformat") else _brief(value, 80)
 
 
@@ -119,7 +122,7 @@ def _stride(rows: int, columns: int) -> int:
 def _table(shape: tuple[int, ...], step: int, columns: list[Facts], head: list[Any]) -> Facts:
     facts = {"shape": shape, "columns": columns, "head": head}
     if step > 1:
-        facts["sample"] = f"The summaries are of one row in {step}. Missing counts are exact."
+        facts["sample"] = f"mean, std, unique and top are of one row in {step}."
     return facts
 
 
@@ -132,7 +135,7 @@ def _pandas(value: Any) -> Facts:
         column = whole.iloc[::step]
         facts = {"name": str(name), "dtype": str(whole.dtype), "missing": int(whole.isna().sum())}
         if column.dtype.kind in "iufM":
-            facts.update(min=column.min(), max=column.max(), mean=column.mean(), std=column.std())
+            facts.update(min=whole.min(), max=whole.max(), mean=column.mean(), std=column.std())
         else:
             try:
                 counts = column.value_counts()
@@ -155,7 +158,7 @@ def _polars(value: Any) -> Facts:
         if whole.dtype.is_float():
             facts["nan"] = whole.is_nan().sum()
         if whole.dtype.is_numeric() or whole.dtype.is_temporal():
-            facts.update(min=column.min(), max=column.max())
+            facts.update(min=whole.min(), max=whole.max())
         if whole.dtype.is_numeric():
             facts.update(mean=column.mean(), std=column.std())
         elif not (whole.dtype.is_nested() or whole.dtype.is_object()):

@@ -282,7 +282,7 @@ def _error_output(cell: Cell) -> Output | None:
 
 def _error_in(cell: Cell) -> dict[str, str]:
     output = _error_output(cell) or {}
-    return {key: encodable(clip(output[key], 1_000)) for key in ("ename", "evalue")}
+    return {key: clip(output[key], 1_000) for key in ("ename", "evalue")}
 
 
 def _latest_failure(notebook: Notebook) -> Cell | None:

@@ -3,6 +3,7 @@
 import inspect
 import json
 from collections.abc import Callable, Mapping
+from contextvars import copy_context
 from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import cached_property
@@ -13,7 +14,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 
 from chelate.cancellation import Cancellation
 from chelate.errors import UsageError
-from chelate.sessions.events import ACTOR, Actor
+from chelate.sessions.events import ACTOR, CALLER_LEFT, Actor
 from chelate.sessions.session import Session
 from chelate.sessions.transcript import encodable
 
@@ -101,21 +102,22 @@ class Operation:
         caller_left: Cancellation | None = None,
     ) -> Reply:
         checked = self._check(arguments)
-        token = ACTOR.set(by)
+        caller_left = caller_left or Cancellation()
+        context = copy_context()
+        context.run(ACTOR.set, by)
+        context.run(CALLER_LEFT.set, caller_left)
         try:
             if not self.read_only:
                 session.workspace.make_state()
                 if by == "agent":
                     session.workspace.note_agent()
-            reply = self.function(session, **checked)
+            reply = context.run(self.function, session, **checked)
             if not self.read_only:
                 session.bookmark()
         except OSError as problem:
             raise UsageError(f"{self.name} failed: {problem}") from None
-        finally:
-            ACTOR.reset(token)
         # What goes into a reply that nobody waits for would be lost.
-        if by == "agent" and not (caller_left and caller_left.requested):
+        if by == "agent" and not caller_left.requested:
             self._deliver(session, reply)
         return reply
 

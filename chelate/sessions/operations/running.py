@@ -9,6 +9,7 @@ from chelate.errors import UsageError
 from chelate.sessions.notebook import CellType
 from chelate.sessions.operations.cells import BaseVersion, Reason, nb_edit_cell
 from chelate.sessions.operations.operation import (
+    LISTED,
     CellId,
     Image,
     Seconds,
@@ -167,7 +168,7 @@ def _envelope(session: Session, batch: Batch, run: Run, with_outputs: bool) -> E
         cell_id=run.cell_id,
         execution_index=run.index,
         outputs_summary=summarise(outputs),
-        images=figures_of(session, run.cell_id, outputs),
+        images=_figures(session, batch.runs if run is batch.current else [run]),
         cells_run=ran,
         cells_left=len(batch.runs) - ran,
         **staleness(session),
@@ -197,6 +198,15 @@ def _envelope(session: Session, batch: Batch, run: Run, with_outputs: bool) -> E
         if status == "dead":
             envelope.traceback_text += f". {STATE_LOST}"
     return envelope
+
+
+def _figures(session: Session, runs: list[Run]) -> list[Image]:
+    """Those of the last cells that have any."""
+    images: list[Image] = []
+    for run in reversed(runs):
+        if len(images) < LISTED:
+            images = figures_of(session, run.cell_id, run.outputs) + images
+    return images[-LISTED:]
 
 
 def _is_figure(output: dict[str, dict[str, object]]) -> bool:

@@ -4,6 +4,7 @@ import base64
 import hashlib
 import json
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel
@@ -12,7 +13,7 @@ from chelate.sessions.notebook import Cell, CellType, history, version_of
 from chelate.sessions.operations.operation import LISTED, Image
 from chelate.sessions.outputs import Output, summarise
 from chelate.sessions.session import Session
-from chelate.sessions.transcript import clip, encodable, plain
+from chelate.sessions.transcript import clip, plain
 from chelate.workspace.atomic import write_atomically
 
 SOURCE_LIMIT = 20_000
@@ -48,7 +49,7 @@ def view_of(session: Session, cell: Cell, limit: int = SOURCE_LIMIT) -> CellView
         position=session.document.notebook.position(cell["id"]),
         cell_type=cell["cell_type"],
         version=version_of(cell),
-        source=encodable(clip(cell["source"], limit)),
+        source=clip(cell["source"], limit),
         source_truncated=len(cell["source"]) > limit or None,
         execution_count=cell.get("execution_count"),
         status="running" if pending else executions[-1].get("status") if executions else None,
@@ -65,7 +66,7 @@ def text_of(output: Output, limit: int) -> str:
         rich = ("text/markdown", "text/latex", "text/html", "application/json")
         text = next((data[mime] for mime in rich if mime in data), text)
     text = text if isinstance(text, str) else json.dumps(text)
-    return encodable(clip(plain(clip(text, 8 * limit)), limit))
+    return clip(plain(clip(text, 8 * limit)), limit)
 
 
 def outputs_of(outputs: list[tuple[str, Output]]) -> list[OutputView]:
@@ -79,7 +80,7 @@ def outputs_of(outputs: list[tuple[str, Output]]) -> list[OutputView]:
 def figures_of(session: Session, cell_id: str, outputs: list[Output]) -> list[Image]:
     """Write the first figures beside the notebook, in place of the cell's earlier ones."""
     folder = session.document.attachments
-    figures = {}
+    figures: dict[Path, tuple[bytes, str]] = {}
     for data in (output.get("data", {}) for output in outputs):
         mime = next((mime for mime in _EXTENSIONS if mime in data), None)
         if mime is None or len(figures) == LISTED:
