@@ -83,7 +83,7 @@ def _polynomial(model: Model, times: Floats, values: Floats, units: dict[str, st
         return np.column_stack([since**0, since, since**2 / 2])[:, : len(units)]
 
     design = terms(times - times.min())
-    best = np.linalg.lstsq(design, values)[0]
+    best = np.linalg.lstsq(design, values)[0].astype(np.float64)
     return _fit(model, times, values, units, best, design, lambda since: terms(since) @ best)
 
 

@@ -16,7 +16,7 @@ from chelate.skill.tables import TableOptions
 from . import overlap
 from .baseline import MOST_FEATURES, fit_baseline
 from .labels import rank_labels
-from .leaks import Leak, find_leak, find_sum, strength
+from .leaks import Leak, find_leaks, strength
 from .overlap import Rows
 from .problem import Problem, Task, is_identifier
 from .report import draw, summary
@@ -217,28 +217,23 @@ def _check_split(
         data["shared_rows"] = overlap.shared_rows(train, test, names, data["identifiers"], result)
         if test.table is not train.table:
             result.checked(test.table.path, len(names))
-    for name, check in (
-        (options.group, overlap.shared_groups),
-        (options.time, overlap.time_overlap),
-    ):
-        if name:
+    checks = [(options.group, overlap.shared_groups), (options.time, overlap.time_overlap)]
+    for column, check in checks:
+        if column:
             with result.reading(test.table.path):
-                check(train, test, name, result)
+                check(train, test, column, result)
 
 
 def _check_leaks(
     job: Job[Options], problem: Problem, features: list[pl.Series], result: Result
 ) -> tuple[dict[str, float], list[Leak]]:
-    scores, leaks = {}, {}
+    scores = {}
     for values in features:
         job.progress(f"{problem.table.path}: {values.name}")
         scores[values.name] = strength(problem, values)
-        if leak := find_leak(problem, values, scores[values.name]):
-            leaks[values.name] = leak
-    rest = [f for f in features if not (f.name in leaks and leaks[f.name].certain)]
-    leaks |= {leak.column: leak for leak in find_sum(problem, rest)}
-    target = problem.target.name
-    for name, leak in leaks.items():
+    leaks, target = find_leaks(problem, features, scores, job.progress), problem.target.name
+    for leak in leaks:
+        name = leak.column
         at = Place(problem.table.path, column=name)
         if leak.certain:
             hint = "Leave it out of the model, and list it in `ignore`."
@@ -248,7 +243,7 @@ def _check_leaks(
             hint = "Make sure that it is known before the outcome is."
             message = f"{name} says much of {target}: {leak.evidence}"
             result.warning("strong-feature", message, at, hint=hint, subject=target)
-    return scores, list(leaks.values())
+    return scores, leaks
 
 
 def _check_labels(

@@ -4,8 +4,8 @@ A column that predicts well is no leak. An error needs a mark that measurement d
 the target copied, computed, cut at a threshold, or deciding whether a value was recorded.
 """
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -13,11 +13,13 @@ from scipy.stats import binom
 
 from .problem import Array, Problem, levels, numbers, words
 
-_CHANCE = 1e-9
+_CHANCE = 1e-7
 _AGREEMENT = 0.9
 """The correlation of two yes-or-no facts at which they are all but the same fact."""
 _STRONG_CLASSES, _STRONG_QUANTITY = 0.95, 0.98
 _EARLIER = {"lag", "lagged", "prev", "previous", "last", "past", "prior", "baseline", "pre"}
+_PLACEHOLDERS = ["none", "unknown", "missing", "not applicable", "-", "?"]
+_MOST_LEAKS_BY_ZERO = 5
 _MOST_TERMS, _ROWS_FOR_A_SUM = 300, 5000
 
 
@@ -26,6 +28,7 @@ class Leak:
     column: str
     evidence: str
     certain: bool = True
+    by_zero: bool = False
 
 
 def strength(problem: Problem, values: pl.Series) -> float:
@@ -55,13 +58,30 @@ def strength(problem: Problem, values: pl.Series) -> float:
     return float(max((recall - 1 / count) / (1 - 1 / count), 0))
 
 
-def find_leak(problem: Problem, values: pl.Series, score: float) -> Leak | None:
-    """The strongest evidence against the column, whose `strength` is `score`."""
+def find_leaks(
+    problem: Problem,
+    features: Sequence[pl.Series],
+    scores: dict[str, float],
+    progress: Callable[[str], None],
+) -> list[Leak]:
+    """The strongest evidence against each column. `scores` holds their `strength`."""
     reveals = _reveals_class if problem.classes else _reveals_quantity
-    found = [*reveals(problem, values, score), *_recorded_afterwards(problem, values)]
-    if score >= (_STRONG_CLASSES if problem.classes else _STRONG_QUANTITY):
-        found.append(Leak(values.name, f"alone it scores {score:.3f} out of 1", certain=False))
-    return max(found, key=lambda leak: leak.certain, default=None)
+    evidence = {}
+    for values in features:
+        name, score = values.name, scores[values.name]
+        progress(f"{problem.table.path}: {name}")
+        evidence[name] = [*reveals(problem, values, score), *_recorded_afterwards(problem, values)]
+        if score >= (_STRONG_CLASSES if problem.classes else _STRONG_QUANTITY):
+            evidence[name].append(Leak(name, f"alone it scores {score:.3f} out of 1", False))
+    # Where the zeros of many columns tell the classes apart, they are pixels or word counts.
+    sparse = sum(any(e.by_zero for e in each) for each in evidence.values()) > _MOST_LEAKS_BY_ZERO
+    leaks = {}
+    for name, each in evidence.items():
+        weighed = [replace(e, certain=False) if sparse and e.by_zero else e for e in each]
+        if weighed:
+            leaks[name] = max(weighed, key=lambda leak: leak.certain)
+    rest = [f for f in features if not (f.name in leaks and leaks[f.name].certain)]
+    return list((leaks | {leak.column: leak for leak in _parts_of_sum(problem, rest)}).values())
 
 
 def _reveals_class(problem: Problem, values: pl.Series, score: float) -> Iterator[Leak]:
@@ -113,16 +133,28 @@ def _reveals_quantity(problem: Problem, values: pl.Series, score: float) -> Iter
 def _recorded_afterwards(problem: Problem, values: pl.Series) -> Iterator[Leak]:
     """Whether there is a value, or whether it is zero, can depend on the outcome."""
     missing = values.is_null().to_numpy()
+    # A yes-or-no column is zero or "none" for a reason of its own.
+    varied = values.drop_nulls().n_unique() > 2
+    x = numbers(values)
+    if varied and values.dtype == pl.String:
+        missing = values.str.to_lowercase().is_in(_PLACEHOLDERS).fill_null(True).to_numpy()
+    elif x is not None and values.n_unique() > 10 and set(x[x < 0][:1000]) <= {-1, -99, -999}:
+        missing = ~(x >= 0)
+    zero = (
+        (values == 0).fill_null(False).to_numpy() if varied and values.dtype.is_numeric() else None
+    )
+    name = values.name
     for outcome, label in _outcomes(problem):
-        yield from _decided(values.name, ~missing, "has a value", outcome, label, problem, 0)
-        yield from _decided(values.name, missing, "is missing", outcome, label, problem, 0)
-        # A yes-or-no column is zero for a reason of its own, and so are sparse counts.
-        if values.dtype.is_numeric() and values.drop_nulls().n_unique() > 2:
-            other = (values != 0).fill_null(False).to_numpy()
-            zero = (values == 0).fill_null(False).to_numpy()
-            if zero.any() and (problem.classes or label.endswith("0")):
-                yield from _decided(values.name, other, "is not 0", outcome, label, problem, 0.5)
-                yield from _decided(values.name, zero, "is 0", outcome, label, problem, 0.9)
+        yield from _decided(name, ~missing, "has a value", outcome, label, problem, 0)
+        yield from _decided(name, missing, "is missing", outcome, label, problem, 0)
+        if zero is None or not zero.any() or not (problem.classes or label.endswith("0")):
+            continue
+        # A word may well occur in one class only. An amount or a serial number does not.
+        other = ~zero & ~missing
+        cover = 0 if values.n_unique() > 20 and outcome[other].all() else 0.5
+        for rows, state, least in ((other, "is not 0", cover), (zero, "is 0", 0.9)):
+            for leak in _decided(name, rows, state, outcome, label, problem, least):
+                yield replace(leak, by_zero=True)
 
 
 def _outcomes(problem: Problem) -> Iterator[tuple[Array, str]]:
@@ -178,7 +210,7 @@ def _cut_from(x: Array, classes: Array) -> bool:
     return bool(across.sum() <= 0.75 * sides.sum() + grain and (gap <= across / 4 + grain).all())
 
 
-def find_sum(problem: Problem, features: Sequence[pl.Series]) -> Iterator[Leak]:
+def _parts_of_sum(problem: Problem, features: Sequence[pl.Series]) -> Iterator[Leak]:
     """The parts of a target that is their sum or difference."""
     terms = [f for f in features if f.dtype.is_numeric() and f.null_count() < len(f) / 20]
     if problem.classes or not 2 <= len(terms) <= _MOST_TERMS:

@@ -76,7 +76,7 @@ def _is_quantity(target: pl.Series) -> bool:
 def levels(values: pl.Series) -> Array:
     """A number from 0 for each distinct value, in order. Missing is the last."""
     ranks = values.rank("dense") if values.count() else values.is_null().cast(pl.Int64)
-    return ranks.fill_null(values.n_unique()).cast(pl.Int64).to_numpy() - 1
+    return (ranks.fill_null(values.n_unique()).cast(pl.Int64) - 1).to_numpy()
 
 
 def numbers(values: pl.Series) -> Array | None:

@@ -15,6 +15,11 @@ from chelate.readers.tables import Conventions, delimited, read_table, scan_tabl
 
 CLEAN = "site,mass,count\nnorth,1.5,3\nsouth,2.25,4\neast,,5\nwest,0.5,6\n"
 ROWS = [("north", 1.5, 3), ("south", 2.25, 4), ("east", None, 5), ("west", 0.5, 6)]
+SPECTRUM = (
+    "TITLE\tdye\nXUNITS\tnm\nFIRSTX\t400\nNPOINTS\t20\nXYDATA\n"
+    + "".join(f"{400 + n}\t0.{n}\n" for n in range(20))
+    + "\n[Comments]\nSample\tB\n"
+)
 NAMES = ["site", "mass", "count"]
 
 
@@ -169,6 +174,9 @@ def test_another_column_can_settle_the_decimal_mark(read):
         ("a,b\nx,lost\ny,2\nz,4\n", ["a", "b"], 3),
         ("a,b,c,d\n1,,,\n2,,,\n3,4,5,6\n", ["a", "b", "c", "d"], 3),
         ("Gain,4\nBy,AB\nnm,abs\n400,0.1\n410,0.2\n420,0.3\n", ["nm", "abs"], 3),
+        ("Birds of the marsh, east, 2024\nsite,a,b\nx,1,2\ny,3,4\n", ["site", "a", "b"], 2),
+        (SPECTRUM, ["column_1", "column_2"], 20),
+        ("n,x\n1,2\n2,3\n\nextra,4\n", ["n", "x"], 3),
         ("Time (s)  U (V)\n0.0  1.5\n0.1  1.6\n", ["Time (s)", "U (V)"], 2),
         ("# t x\n0.0 1.5\n0.1 1.6\n", ["t", "x"], 2),
         ("Run #1,Run #1\nt (s),x (m)\n0,1\n1,2\n", ["t (s) Run #1", "x (m) Run #1"], 2),
@@ -227,13 +235,29 @@ def test_a_broken_row_is_found_deep_in_a_long_file(read, small_blocks, row):
     assert raised.value.at.line == 1701
 
 
-def test_late_rows_overturn_types_and_encodings(read, small_blocks):
+@pytest.mark.parametrize("encoding", ["latin-1", "utf-8"])
+def test_late_rows_overturn_types_and_encodings(read, small_blocks, encoding):
     lines = long_lines()
     lines[900], lines[2500] = '899,3,"a,\nb"\n', "2499,0.5,25 °C à l'été\n"
-    table = read(("".join(lines) + "\nNote: by hand\n").encode("latin-1"))
+    table = read(("".join(lines) + "\nNote: by hand\n").encode(encoding))
     assert table.frame.height == 3000
     assert table.frame.row(2499) == (2499, 0.5, "25 °C à l'été")
     assert [table.place(index).line for index in (899, 900, 2999)] == [901, 903, 3002]
+
+
+def test_thousands_of_columns_keep_their_shape(read):
+    rows = [[f"g{n}" for n in range(2000)], list(range(2000)), list(range(2000, 4000))]
+    text = "".join(",".join(map(str, row)) + "\n" for row in rows)
+    for table in (read(text), read(workbook(A=rows), "t.xlsx")):
+        assert table.frame.rows() == [tuple(row) for row in rows[1:]]
+
+
+@pytest.mark.parametrize(
+    "text", ["<!DOCTYPE html>\n<p>404\n", "version git-lfs/spec/v1\noid sha256:ab\nsize 9\n"]
+)
+def test_what_a_failed_download_left_is_no_table(read, text):
+    with pytest.raises(CorruptInput):
+        read(text)
 
 
 def test_the_lazy_frame_gives_the_same_rows(write, small_blocks):

@@ -16,7 +16,8 @@ NOISE = np.random.default_rng(0).normal(0, 0.005, 300)
 def dataset(run=1, values=(1.0, 2.0, 4.0), *, step=0.5, deleted=0, size=None, clock=1, flag=1):
     xml = (
         f'<DataSet DataGroupNumber="{run}" DataHasBeenDeleted="{deleted}"><DataSegmentElement>'
-        f'<DependentStorageElement FileName="data\\@.tmp" DataCacheDataSize="{size or len(values)}"/>'
+        f'<DependentStorageElement FileName="data\\@.tmp" '
+        f'DataCacheDataSize="{size or len(values)}"/>'
         f'<IndependentStorageElement StorageType="{clock}" IntervalCacheStartValue="1" '
         f'IntervalCacheInterval="{step}"/></DataSegmentElement></DataSet>'
     )
@@ -160,7 +161,8 @@ def sheet(outcome):
 def test_a_handout_gives_a_sheet_that_keeps_stated_and_suggested_rates_apart(trial, write):
     text = (
         "# Lab 4\n\nWeigh the bob to find its mass. Record the angular velocity at 20 Hz and the\n"
-        "force at 1 kHz. Drive the speaker at 440 Hz.\n\nMeasure the position.\n\n每隔 10 秒记录温度。\n"
+        "force at 1 kHz. Drive the speaker at 440 Hz.\n\nMeasure the position.\n\n"
+        "每隔 10 秒记录温度。\n"
     )
     outcome = trial("capstone-labmate", write("handout.md", text))
     assert sheet(outcome) == [

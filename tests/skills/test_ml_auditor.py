@@ -3,6 +3,7 @@ import json
 import numpy as np
 import polars as pl
 import pytest
+from sklearn.datasets import load_digits
 
 N = 300
 
@@ -54,6 +55,9 @@ def test_leaks_of_a_class_are_found_and_good_predictors_left_alone(trial, save):
         "score": np.where(ill, 60 + 40 * lot, 60 - 55 * lot),
         "drug": np.where(ill & (lot < 0.5), noise, np.nan),
         "follow_up": np.where(ill, np.nan, noise),
+        "case_number_in_court": np.where(ill & (lot < 0.3), np.arange(N) + 1, 0),
+        "room": np.where(ill, random.choice(["r1", "r2", "r3"], N), "None"),
+        "days_in_bed": np.where(ill & (lot < 0.5), np.arange(N) % 40, -1),
         "bill": np.where(ill & (lot < 0.8), 100 * lot, 0),
     }
     honest = {
@@ -81,6 +85,12 @@ def test_leaks_of_a_quantity_are_found(trial, save):
     }
     frame = pl.DataFrame({"area": area, "price": price, **leaking})
     assert leaks(trial("ml-auditor", save(frame), target="price")) == sorted(leaking)
+
+
+def test_pixels_that_are_dark_in_one_class_are_no_leak(trial, save):
+    digits = load_digits(n_class=2)
+    frame = pl.DataFrame(digits.data[:, 16:48]).with_columns(digit=digits.target)
+    assert trial("ml-auditor", save(frame), target="digit").status == "PASS"
 
 
 def test_the_parts_of_a_sum_leak_it(trial, save):

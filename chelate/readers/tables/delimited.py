@@ -28,6 +28,7 @@ _LINES_IN_A_CELL = 2000
 
 def open_delimited(source: Input, header: int | None) -> list[Cells]:
     sample = _sample(source)
+    _refuse_stand_in(sample, source.path)
     _, encoding = decode(sample, source.path)
 
     def chunks() -> Generator[tuple[bytes, bool], None, None]:
@@ -69,10 +70,21 @@ def _sample(source: Input) -> bytes:
     return sample
 
 
+def _refuse_stand_in(sample: bytes, path: str) -> None:
+    """What a failed download leaves would otherwise pass for a table of one or two columns."""
+    start = sample[:200].lstrip().lower()
+    if start.startswith((b"<!doctype html", b"<html", b"<?xml")):
+        hint = "Download the data again, or save it as CSV."
+        raise CorruptInput("this is a web page or XML, not a table", Place(path), hint=hint)
+    if start.startswith(b"version ") and b"git-lfs" in start and b"\noid " in start:
+        hint = "Run `git lfs pull`."
+        raise CorruptInput("this is a Git LFS pointer, not the data", Place(path), hint=hint)
+
+
 @contextmanager
 def _open(source: Input, encoding: str, sample: bytes) -> Iterator[IO[bytes]]:
     """The file as UTF-8 whose lines end in LF or CRLF. Most files are that already."""
-    if encoding in ("utf_8", "ascii") and sample.count(b"\r") == sample.count(b"\r\n"):
+    if encoding == "utf_8" and sample.count(b"\r") == sample.count(b"\r\n"):
         with source.file.open("rb") as file:
             yield file
         return
@@ -173,7 +185,7 @@ def _regular_block(chunk: bytes, line: int, delimiter: str, layout: Layout) -> B
     numbers: range | pl.Series = range(line, line + frame.height)
     surplus = _count(chunk, delimiter) - frame.height * (frame.width - 1)
     if quoted:
-        surplus -= _within_cells(frame, delimiter).sum()
+        surplus -= int(_within_cells(frame, delimiter).sum())
         if _count(chunk, "\n") > frame.height:
             numbers = line + (_within_cells(frame, "\n") + 1).cum_sum().shift(fill_value=0)
     if surplus or frame.is_empty():

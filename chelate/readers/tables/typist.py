@@ -27,7 +27,7 @@ class Typist:
             self._choices = {column.name: self._likely(column, 0) for column in cells}
         # One query for all columns runs them in parallel. Few need more than that.
         typed = cells.select(self._reading(index, name) for index, name in enumerate(cells.columns))
-        return pl.DataFrame(self._confirm(*pair) for pair in zip(cells, typed, strict=True))
+        return pl.DataFrame([self._confirm(*pair) for pair in zip(cells, typed, strict=True)])
 
     def _reading(self, index: int, name: str) -> pl.Expr:
         spelling, cells = self.spelling(name), pl.nth(index)

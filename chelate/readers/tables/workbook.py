@@ -84,7 +84,7 @@ def _grid(book: fastexcel.ExcelReader, name: str) -> pl.DataFrame:
     )
     if text.is_empty():
         return text
-    cells = pl.DataFrame(_exact(*pair) for pair in zip(text, floats, strict=True))
+    cells = pl.DataFrame([_exact(*pair) for pair in zip(text, floats, strict=True)])
     held = pl.any_horizontal(pl.exclude("row").is_not_null())
     return cells.with_row_index("row", 1).cast({"row": pl.Int64}).filter(held)
 
