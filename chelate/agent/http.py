@@ -24,13 +24,7 @@ def serve_http(client: Client, port: int) -> None:
     if not token_file.exists() or not token_file.read_text().strip():
         home().mkdir(mode=0o700, parents=True, exist_ok=True)
         write_atomically(token_file, secrets.token_urlsafe(32), mode=0o600)
-    try:
-        listener = socket.create_server(("127.0.0.1", port))
-    except (OSError, OverflowError) as problem:
-        cause = os.strerror(problem.errno or 0) if isinstance(problem, OSError) else problem
-        raise UsageError(f"Port {port} cannot be used: {cause}. Choose one with --port.") from None
-    # asyncio sets this only on sockets of its own making. Without it a reply waits 40 ms.
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    listener = listen(port)
     port = listener.getsockname()[1]
     # With no origin allowed, no web page can call it, not even one on this machine.
     guard = TransportSecuritySettings(allowed_hosts=["127.0.0.1:*", "localhost:*"])
@@ -40,6 +34,18 @@ def serve_http(client: Client, port: int) -> None:
     guarded = _requiring(token_file.read_text().strip(), app)
     config = uvicorn.Config(guarded, log_level="warning", timeout_graceful_shutdown=2)
     uvicorn.Server(config).run([listener])
+
+
+def listen(port: int) -> socket.socket:
+    """A socket on loopback. Port 0 takes a free one."""
+    try:
+        listener = socket.create_server(("127.0.0.1", port))
+    except (OSError, OverflowError) as problem:
+        cause = os.strerror(problem.errno or 0) if isinstance(problem, OSError) else problem
+        raise UsageError(f"Port {port} cannot be used: {cause}. Choose one with --port.") from None
+    # asyncio sets this only on sockets of its own making. Without it a reply waits 40 ms.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
 
 
 def _requiring(token: str, app: ASGIApp) -> ASGIApp:

@@ -19,7 +19,8 @@ CALLER_LEFT: ContextVar[Cancellation] = ContextVar("caller_left")
 Kind = Literal[
     "notebook", "cell", "state", "output", "kernel", "saved", "command", "edit", "notice"
 ]
-"""`notebook` means that cells came, went or moved; `cell`, `state` and `output` name one cell."""
+"""`cell`, `state` and `output` name one cell. With `order_only`, a `notebook` event means that
+cells came, went or moved, and that no other changed."""
 
 
 def now() -> str:

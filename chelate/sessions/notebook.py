@@ -3,12 +3,13 @@
 import hashlib
 import json
 import secrets
+from datetime import UTC, datetime, timedelta
 from typing import Any, Literal, Self, get_args
 
 import nbformat
 
 from chelate.errors import UsageError
-from chelate.sessions.events import now
+from chelate.sessions.events import ACTOR, now
 from chelate.sessions.transcript import loads
 
 Cell = dict[str, Any]
@@ -16,6 +17,7 @@ CellType = Literal["code", "markdown", "raw"]
 History = Literal["versions", "executions", "suggestions"]
 
 _HISTORY_KEPT = 50
+_TYPING = timedelta(minutes=1)
 
 
 def sha256(source: str) -> str:
@@ -31,6 +33,10 @@ def history(cell: Cell, kind: History) -> list[dict[str, Any]]:
     return list(cell["metadata"].get("dsh", {}).get(kind, []))
 
 
+def last_time(cell: Cell, kind: History) -> str:
+    return max((str(entry.get("at", "")) for entry in history(cell, kind)), default="")
+
+
 def remember(cell: Cell, kind: History, **entry: Any) -> None:
     entries = [*history(cell, kind), {"at": now(), **entry}]
     kept = entries if kind == "suggestions" else entries[-_HISTORY_KEPT:]
@@ -43,17 +49,28 @@ def change(cell: Cell, source: str, cell_type: CellType, action: str, reason: st
         return
     if cell_type == "code" and cell.get("attachments"):
         raise UsageError(f"Cell {cell['id']} has attachments, which a code cell would lose.")
-    remember(
-        cell,
-        "versions",
-        reason=reason,
-        action=action,
-        source=cell["source"],
-        source_sha256=sha256(cell["source"]),
-        cell_type=cell["cell_type"],
-    )
+    if not (action == "edit" and _is_being_typed(cell)):
+        remember(
+            cell,
+            "versions",
+            reason=reason,
+            action=action,
+            by=ACTOR.get(),
+            source=cell["source"],
+            source_sha256=sha256(cell["source"]),
+            cell_type=cell["cell_type"],
+        )
     cell.update(source=source, cell_type=cell_type)
     _fit_to_type(cell)
+
+
+def _is_being_typed(cell: Cell) -> bool:
+    """A page saves as a person types, and each of those saves would push a real version out."""
+    last = (history(cell, "versions") or [{}])[-1]
+    if (ACTOR.get(), last.get("by"), last.get("action")) != ("person", "person", "edit"):
+        return False
+    recently = (datetime.now(UTC) - _TYPING).isoformat()
+    return last_time(cell, "versions") > max(recently, last_time(cell, "executions"))
 
 
 def _fit_to_type(cell: Cell) -> None:

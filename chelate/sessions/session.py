@@ -109,12 +109,12 @@ class Session:
             yield self.document.notebook
 
     @contextmanager
-    def editing(self, cell_id: str | None = None) -> Iterator[Notebook]:
+    def editing(self, cell_id: str | None = None, **detail: bool) -> Iterator[Notebook]:
         """For a change to one cell or, without an id, to the notebook as a whole."""
         with self.reading() as notebook:
             yield notebook
             self.document.changed()
-            self.feed.emit("cell" if cell_id else "notebook", cell_id)
+            self.feed.emit("cell" if cell_id else "notebook", cell_id, **detail)
 
     def stale(self) -> dict[str, str]:
         with self.lock:

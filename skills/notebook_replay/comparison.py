@@ -30,7 +30,7 @@ _ABOUT_THE_RUN = re.compile(
     r"|\d%\|[^|]{0,300}\| *\d|\d(it/s|s/it)\b|^Requirement already satisfied"
     r"|^\[?<(matplotlib|seaborn|Axes|Figure size|mpl_toolkits)|^[\[( ]*Text\(-?\d"
 )
-# `period 1.2 s` is a result. A duration is a timing if its cell reads the clock or its line says so.
+# `period 1.2 s` is a result. A duration is a timing if its cell reads a clock or its line says so.
 _READS_CLOCK = re.compile(r"\b(time|perf_counter|monotonic|process_time|default_timer|now)\(\)")
 _TIMING = re.compile(
     r"\b(elapsed|took|run ?time|(finished|done|completed|loaded|trained|ran) in"

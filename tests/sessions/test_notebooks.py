@@ -101,6 +101,16 @@ def test_history_keeps_fifty_versions_and_reverts(agent):
         agent.nb_revert_cell(cellId=cell, versionIndex=50)
 
 
+def test_a_persons_typing_is_one_version_until_the_cell_runs(agent, person):
+    (cell,) = agent.add("0")
+    for source in ("1", "12", "123"):
+        person.nb_edit_cell(cellId=cell, source=source)
+    person.nb_run_cell(cellId=cell)
+    person.nb_edit_cell(cellId=cell, source="4")
+    versions = agent.nb_cell_history(cellId=cell, includeSource=True).versions
+    assert [(v["source"], v["by"]) for v in versions] == [("0", "person"), ("123", "person")]
+
+
 def test_an_edit_of_an_old_version_is_a_conflict_for_either_side(agent, person):
     cell = agent.nb_add_cell(source="first").cell
     agent.nb_edit_cell(cellId=cell.id, source="agent's")

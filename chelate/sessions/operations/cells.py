@@ -58,14 +58,14 @@ def nb_add_cell(
     source: str = "",
 ) -> CellReply:
     """Add a cell, without running it. The reply has its id in `cell.id`."""
-    with session.editing() as notebook:
+    with session.editing(order_only=True) as notebook:
         return _reply(session, notebook.add(after, cell_type, source))
 
 
 @operation()
 def nb_delete_cell(session: Session, cellId: CellId) -> CellReply:
     """Delete a cell. Its variables stay in the kernel, and cells that used them become stale."""
-    with session.editing() as notebook:
+    with session.editing(order_only=True) as notebook:
         cell = notebook.cell(cellId)
         _claim(session, cell)
         view = view_of(session, cell)
@@ -76,7 +76,7 @@ def nb_delete_cell(session: Session, cellId: CellId) -> CellReply:
 @operation()
 def nb_move_cell(session: Session, cellId: CellId, dir: int = 1) -> CellReply:
     """Move a cell one place: down if `dir` is positive, else up."""
-    with session.editing() as notebook:
+    with session.editing(order_only=True) as notebook:
         notebook.move(cellId, 1 if dir > 0 else -1)
         return _reply(session, notebook.cell(cellId))
 

@@ -10,7 +10,7 @@ from pydantic import Field
 from chelate.errors import UsageError
 from chelate.sessions.document import unused
 from chelate.sessions.events import ACTOR
-from chelate.sessions.notebook import Cell, History, Notebook, history
+from chelate.sessions.notebook import Cell, Notebook, history, last_time
 from chelate.sessions.operations.operation import (
     LISTED,
     Image,
@@ -287,16 +287,12 @@ def _error_in(cell: Cell) -> dict[str, str]:
 
 def _latest_failure(notebook: Notebook) -> Cell | None:
     failed = [cell for cell in notebook.cells if _error_output(cell)]
-    return max(reversed(failed), key=lambda cell: _last_time(cell, "executions"), default=None)
+    return max(reversed(failed), key=lambda cell: last_time(cell, "executions"), default=None)
 
 
 def _unanswered(cell: Cell) -> list[Suggestion]:
     return [
         Suggestion(cell_id=cell["id"], text=clip(entry.get("text", ""), 1_000))
         for entry in history(cell, "suggestions")
-        if str(entry.get("at")) > _last_time(cell, "versions")
+        if str(entry.get("at")) > last_time(cell, "versions")
     ]
-
-
-def _last_time(cell: Cell, kind: History) -> str:
-    return max((str(entry.get("at", "")) for entry in history(cell, kind)), default="")
