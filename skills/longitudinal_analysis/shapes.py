@@ -51,7 +51,7 @@ def long_frame(table: Table, syntax: Syntax, options: Options) -> pl.DataFrame:
 def wide_frame(table: Table, syntax: Syntax, options: Options) -> pl.DataFrame:
     """One row for each subject, for lavaan. Of long data, `score_2` is `score` at time 2."""
     if not (options.subject and options.time and _spreads(syntax, options)):
-        named = [_variable(table, options.subject, True)] if options.subject else []
+        named = [table.column(options.subject)] if options.subject else []
         return pl.DataFrame(map(table.numeric, syntax.columns)).with_columns(named)
     subject, time = _variable(table, options.subject, True), table.numeric(options.time)
     keys = pl.DataFrame([subject, time])
