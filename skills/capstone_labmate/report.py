@@ -60,7 +60,11 @@ def draw(fitted: Sequence[Fitted], file: Path) -> bool:
                     (lines["Fit"],) = axes.plot(times, fit.curve(times), "k--", linewidth=0.7)
         if len(runs) > 6:  # The colours repeat, so they cannot be told apart.
             lines = {name: line for name, line in lines.items() if name == "Fit"}
-        figure.legend(lines.values(), lines, loc="outside upper right", ncols=7)
+        names = sorted(lines, key=lambda name: name == "Fit")
+        if names:
+            figure.legend(
+                [lines[name] for name in names], names, loc="outside upper right", ncols=7
+            )
     return True
 
 

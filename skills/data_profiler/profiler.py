@@ -14,7 +14,7 @@ from chelate.skill.tables import TableOptions, artifact_stem, markdown_table, pl
 from . import oddities, schema
 from .picture import MOST_PLOTS, draw
 from .profile import Profile, profile
-from .schema import Demands, Schema
+from .schema import Demands, Given
 
 _MOST_ALIKE = 20
 
@@ -23,7 +23,7 @@ class Options(TableOptions):
     model_config = ConfigDict(validate_by_name=True, serialize_by_alias=True)
 
     # A pydantic model already has an attribute of the name `schema`.
-    demands: Schema | list[Schema] | str | None = Field(default=None, alias="schema")
+    demands: Given | None = Field(default=None, alias="schema")
     """What the columns must be, or the path of a TOML or JSON file that says so."""
 
 

@@ -6,10 +6,18 @@ from collections.abc import Iterator
 from datetime import date, datetime, time
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import polars as pl
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Discriminator,
+    Field,
+    Tag,
+    ValidationError,
+    model_validator,
+)
 
 from chelate.readers.source import Files
 from chelate.readers.tables import MISSING, Batch, Remark
@@ -64,9 +72,20 @@ class Schema(BaseModel):
         return given if nested or not isinstance(given, dict) else {"columns": given}
 
 
-def demands_on(
-    path: str, schema: Schema | list[Schema] | str | None, files: Files
-) -> dict[str, Demands]:
+def _form(given: object) -> str:
+    return "file" if isinstance(given, str) else "list" if isinstance(given, list) else "table"
+
+
+# Told apart beforehand, so that a slip is reported once, and not for each of the three forms.
+Given = Annotated[
+    Annotated[Schema, Tag("table")]
+    | Annotated[list[Schema], Tag("list")]
+    | Annotated[str, Tag("file")],
+    Discriminator(_form),
+]
+
+
+def demands_on(path: str, schema: Given | None, files: Files) -> dict[str, Demands]:
     if isinstance(schema, str):
         schema = _load(schema, files)
     schemas = [schema] if isinstance(schema, Schema) else schema or []

@@ -148,6 +148,12 @@ def test_a_chosen_model_is_fitted_to_a_stretch_and_a_misfit_is_said(trial, write
     assert trial("capstone-labmate", file, fit="sine").status == "UNVERIFIED"
 
 
+def test_a_long_capture_with_many_runs_is_drawn(trial, write):
+    runs = [dataset(run, [1.0, 5.0, 2.0]) for run in range(1, 9)]
+    outcome = trial("capstone-labmate", write("a.cap", capture(("Angle", 2560, *runs))))
+    assert (outcome.checked, outcome.artifacts) == (8, ["a-report.md", "a.csv", "a.png"])
+
+
 def test_a_table_that_is_no_recording_is_passed_over(trial, write):
     outcome = trial("capstone-labmate", write("a.csv", "name,mass (g)\na,1\n"))
     assert (outcome.findings(), outcome.checked) == ([], 0)

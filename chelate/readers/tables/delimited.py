@@ -20,7 +20,7 @@ from chelate.readers.tables.layout import Layout, find_layout
 from chelate.readers.text import decode
 
 HEAD_BYTES = 32 * 1024
-BLOCK_BYTES = 8 * 1024**2
+BLOCK_BYTES = 16 * 1024**2
 _HEAD_LINES = 400
 _LONGEST_LINE = 64 * 1024**2
 _LINES_IN_A_CELL = 2000

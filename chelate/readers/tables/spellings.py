@@ -26,7 +26,7 @@ class Spelling:
     doubt: tuple[str, str] | None = None
     """If the values could mean two things, and so stay text: what they are, and the fix."""
     direct: bool = False
-    """Whether `parse` is strict enough alone, and can be tried before blanks are stripped."""
+    """Whether `parse` needs no `pattern`, and can be tried before blanks are stripped."""
 
     def read(self, cells: pl.Expr) -> pl.Expr:
         if self.direct:
@@ -95,7 +95,8 @@ def _moments(pattern: str, *formats: str) -> Iterator[Spelling]:
 
 def _iso_date(cells: pl.Expr) -> pl.Expr:
     """The length keeps `01-02-24` from being read as a day of the year 1."""
-    return pl.when(cells.str.len_bytes() == 10).then(cells.str.to_date("%Y-%m-%d", strict=False))
+    days = cells.str.to_date("%Y-%m-%d", strict=False, cache=False)  # The cache is slower.
+    return pl.when(cells.str.len_bytes() == 10).then(days)
 
 
 def _zoned(cells: pl.Expr) -> pl.Expr:
@@ -129,13 +130,13 @@ def _dates(order: str | None) -> Iterator[Spelling]:
 
 
 def _text(cells: pl.Expr) -> pl.Expr:
-    return pl.when(~cells.is_in(NO_VALUE)).then(cells)
+    return cells.str.strip_chars().replace(NO_VALUE, None)
 
 
 EMPTY = Spelling("", lambda cells: pl.when(False).then(cells), direct=True)
 TWO_LETTERS = Spelling("[A-Z]{2}", lambda cells: cells)
 """Codes of countries, continents or species, among which `NA` is a value."""
-TEXT = Spelling("(?s:.*)", _text)
+TEXT = Spelling("(?s:.*)", _text, direct=True)
 
 
 @cache
