@@ -14,6 +14,7 @@ from .verdict import OPEN, Layer, State, Verdict
 from .wording import Wording
 
 _CHEAP_TO_PROVE = 40
+_PARAMETERS = {*"abcklmnsABCL", "alpha", "beta", "gamma", "lambda", "mu", "sigma", "tau", "omega"}
 
 
 @dataclass(frozen=True)
@@ -85,19 +86,13 @@ def _refuted(
 ) -> Verdict:
     """It fails everywhere, which makes it wrong only if it was meant as an identity."""
     alike = left.symbols == right.symbols
-    undecided = Verdict(
-        "suspect" if alike or operated else "open", "numeric", f"it is no identity: {seen[0]}"
-    )
-    opaque = any(re.search(r"[('\[]", name) for name in left.symbols | right.symbols)
-    named = "symbol" in (left.op, right.op) and not operated
-    if named:
+    if "symbol" in (left.op, right.op) and not operated:
         return OPEN  # A definition or an update, as in x = x + 1.
-    if (
-        opaque
-        or setting.wording.posed
-        or _orders_differ(left, right)
-        or _only_rounded(left, right, seen)
-    ):
+    state: State = "suspect" if alike or operated else "open"
+    undecided = Verdict(state, "numeric", f"it is no identity: {seen[0]}")
+    opaque = any(re.search(r"[('\[]", name) for name in left.symbols | right.symbols)
+    excused = opaque or _orders_differ(left, right) or _only_rounded(left, right, seen)
+    if excused or setting.wording.posed or _may_be_functions(left, right, setting):
         return undecided
     asserted = setting.wording.asserted
     # Like sin^2 x + cos^2 x = 1, which has its symbol on one side only.
@@ -108,9 +103,7 @@ def _refuted(
     hint = find_slip(left, right, seen, derived=derived) if alike or pythagorean else None
     if hint and not (alike or asserted or setting.standalone):
         return replace(undecided, state="suspect")
-    unsolvable = _steady([sample.left - sample.right for sample in seen]) and not (
-        left.has("matrix") or right.has("matrix")
-    )
+    unsolvable = not is_matrix(seen[0].left) and _steady([s.left - s.right for s in seen])
     claimed = (alike and operated) or (asserted and (alike or operated))
     if not (hint or unsolvable or claimed or _evaluates_to_constant(left, right, seen)):
         return undecided
@@ -118,6 +111,18 @@ def _refuted(
         return Verdict("wrong", "limits", str(at_zero), hint)
     layer: Layer = "limits" if left.has("limit") or right.has("limit") else "numeric"
     return Verdict("wrong", layer, str(seen[0]), hint)
+
+
+def _may_be_functions(left: Node, right: Node, setting: Setting) -> bool:
+    """True for the differential equation `d/dr (r^2 P) = -r^2 P`, whose P depends on r."""
+    partial = setting.wording.is_absent or re.search(r"\\partial|∂", setting.wording.within)
+    constants = _PARAMETERS | ({"x", "y", "z"} if partial else set())
+    return any(
+        name.partition("_")[0] not in constants
+        for node in [*left.walk(), *right.walk()]
+        if node.op in ("derivative", "integral")
+        for name in node.args[0].symbols - {node.text}
+    )
 
 
 def _evaluates_to_constant(left: Node, right: Node, seen: list[Sample]) -> bool:

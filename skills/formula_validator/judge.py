@@ -147,6 +147,8 @@ class Judge:
             return Verdict("suspect", "numeric", "no value could be found for it")
 
     def _equality(self, left: Node, right: Node, relation: str, in_chain: bool) -> Verdict:
+        if left == right and left.op == "symbol" and not self.standalone:
+            return IDLE  # A keyword argument, as in axis=axis.
         if left.is_closed and right.is_closed:
             verdict = check_arithmetic(left, right, relation, self.formula.wording)
             assigned = left.op == "constant" and (verdict.state == "suspect" or right.has("unit"))
@@ -199,7 +201,7 @@ class Judge:
             return IDLE if measured[0].op == "symbol" else OPEN
         if verdict.state == "wrong" and not all(self.units.is_firm(name, index) for name in asked):
             why = f"{verdict.message}, if the units declared elsewhere apply here"
-            return replace(verdict, state="suspect", message=why)
+            return replace(verdict, state="open", message=why)
         return verdict
 
     def _given(self, names: frozenset[str]) -> dict[str, Node]:

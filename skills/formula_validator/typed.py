@@ -42,7 +42,8 @@ def may_be_cut(text: str, start: int, end: int) -> bool:
 
 def may_be_label(source: str) -> bool:
     """True for "ages 18-24 = 12%" and "a ratio 260/280 = 1.8"."""
-    return not _UNMISTAKABLE.search(source) or bool(_RANGE.search(source))
+    numeric = not source[0].isalpha()
+    return (numeric and not _UNMISTAKABLE.search(source)) or bool(_RANGE.search(source))
 
 
 def _continues(text: str, run: list[re.Match[str]], word: re.Match[str], new_line: bool) -> bool:

@@ -13,12 +13,12 @@ _DENIED = re.compile(
 )
 _POSED_BEFORE = re.compile(
     r"\b(?:solv(?:e|ing)|solutions?|roots?|satisf\w+|such that|(?<!we )find|setting|equating"
-    r"|suppose|assum\w+|requir\w+|condition|constraint|intersect\w*|equilibri\w+|curve|locus)\b"
-    r"|\b(?:if|when|unless)\s*$|求解|方程|若|如果|满足|假设",
+    r"|suppose|assum\w+|requir\w+|condition|constraint|intersect\w*|equilibri\w+|curves?|locus)\b"
+    r"|\b(?:if|when|where|unless)\s*$|求解|方程|若|如果|满足|假设",
     re.I,
 )
 _POSED_AFTER = re.compile(
-    r"\b(?:solutions?|roots?|solved?|only (?:if|when|for|at)|for some|iff|at most)\b"
+    r"\b(?:solutions?|roots?|solved?|only (?:if|when|for|at)|for some|iff|at most|crossing)\b"
     r"|的解|解得|当且仅当"
 )
 _SPECIAL_CASE = re.compile(
@@ -27,9 +27,8 @@ _SPECIAL_CASE = re.compile(
     re.I,
 )
 _ASSERTED = re.compile(
-    r"\b(?:identit(?:y|ies)|identically|for (?:all|every|any)|expand(?:s|ing|ed)|expansion gives"
-    r"|simplif(?:ies|ying)|factori[sz](?:es|ing)|factors (?:as|into))\b"
-    r"|\\forall|恒等|对任意|对所有|化简",
+    r"\b(?:identit(?:y|ies)(?! (?:matrix|map|element))|identically|for (?:all|every|any))\b"
+    r"|\\forall|恒等式|对任意|对所有",
     re.I,
 )
 _OTHER_ALGEBRA = re.compile(

@@ -69,28 +69,29 @@ class StatedMass:
 def find_masses(text: str) -> Iterator[StatedMass]:
     text = re.sub(r"(?<=M)_(?=[A-Z])", "(", text)
     for match in _SPECIES.finditer(text):
-        start, formula = match.start("formula"), match["formula"]
-        if inner := re.match(r"M[rw]?\(", formula):
-            start, formula = start + inner.end(), formula[inner.end() :]
-        lead, length = trim_brackets(formula)
-        end = match.end() if length == len(formula) else start + length
-        start, formula = start + lead, formula[lead:length]
-        if formula.startswith("(") and formula.endswith(")") and formula.count("(") == 1:
-            start, formula, end = start + 1, formula[1:-1], end - 1
+        start, formula, end = _bare(match)
         species = read_species(formula, formula, match["charge"] or "", False)
-        if not species or species.is_generic:
-            continue
-        value = _value_for(text, start, end)
-        # PS, PVC and the like are polymers' names, and a lone N may be meant as N2.
-        if value and (
-            species.is_unmistakable
-            or species.is_familiar
-            or (formula.istitle() and len(formula) == 2)
-        ):
+        if species and _has_one_mass(species) and (value := _value_for(text, start, end)):
             kilo = "e3" * (value["unit"] or "").startswith("k")
             mass = StatedMass(start, species, value[0].strip(), readings(value["value"] + kilo))
             if float(mass.readings[-1]) < 50 * mass.computed:  # Beyond that, it is a polymer's.
                 yield mass
+
+
+def _bare(match: re.Match[str]) -> tuple[int, str, int]:
+    """The formula, and where it starts and ends, without the `M(...)` or brackets around it."""
+    start, formula = match.start("formula"), match["formula"]
+    if symbol := re.match(r"M[rw]?\(|\((?=[^()]*\)$)", formula):
+        start, formula = start + symbol.end(), formula[symbol.end() :]
+    lead, length = trim_brackets(formula)
+    end = match.end() if length == len(formula) else start + length
+    return start + lead, formula[lead:length], end
+
+
+def _has_one_mass(species: Species) -> bool:
+    """PS and PVC are the names of polymers, and a lone N may be meant as N2."""
+    element = len(species.formula) == 2 and species.formula.istitle()
+    return not species.is_generic and (species.is_unmistakable or species.is_familiar or element)
 
 
 def _value_for(text: str, start: int, end: int) -> re.Match[str] | None:

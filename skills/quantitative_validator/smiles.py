@@ -25,15 +25,12 @@ def find_smiles(text: str) -> Iterator[tuple[int, str]]:
         if written.endswith(")") and written.count(")") > written.count("("):
             written = written[:-1]
         reactants, agents, products = written.split(">")
-        if all(_MOLECULES.fullmatch(part) for part in (reactants, agents or "C", products)):
-            # N>>n and C>N>O compare quantities.
-            sizes = [len(re.findall(_ATOM, part)) for part in (reactants, products)]
-            if (
-                (min(sizes) >= 2 and (not agents or max(sizes) > 3))
-                or "[" in written
-                or max(sizes) > 3
-            ):
-                yield word.start(), written
+        if not all(_MOLECULES.fullmatch(part) for part in (reactants, agents or "C", products)):
+            continue
+        # N>>n and CO>N>NO compare quantities.
+        least, most = sorted(len(re.findall(_ATOM, part)) for part in (reactants, products))
+        if "[" in written or most > 3 or (least > 1 and not agents):
+            yield word.start(), written
 
 
 def tally_smiles(written: str) -> Tally | None:

@@ -236,6 +236,7 @@ def marked_up(row):
     ("name", "line"),
     [
         ("lines.txt", lambda row: row["equation"]),
+        ("lines.md", lambda row: row["equation"]),
         ("list.md", lambda row: f"- {marked_up(row)}"),
         ("sentences.md", lambda row: f"The reaction {marked_up(row)} was studied."),
         (
