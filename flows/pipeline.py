@@ -15,13 +15,14 @@ from chelate.engine.caller import Caller, current_caller
 from chelate.engine.release import Release
 from chelate.engine.run import Run
 from chelate.errors import ChelateError
+from chelate.flows.direct import UNSTORED
 from chelate.flows.hooks import conclude, lock_down, open_runs, promote
 from chelate.flows.progress import showing_progress
 from chelate.flows.stages import take_stage
 from chelate.gates.report import Report
 from chelate.plan.request import Mode, Request, SingleStage
 from chelate.promotion.conclusion import held_run
-from chelate.tasks.artifacts import publish_summary
+from chelate.tasks import artifacts
 from chelate.workspace.layout import Workspace
 
 # A skill's options may hold a password, and Prefect stores parameters.
@@ -33,7 +34,7 @@ def run_name() -> str:
 
 
 GATED: dict[str, Any] = {
-    "persist_result": False,
+    **UNSTORED,
     "on_completion": [promote],
     "on_failure": [lock_down],
     "on_crashed": [lock_down],
@@ -102,7 +103,8 @@ def gated(request: Request) -> State[Any]:
         run.finish()
     except (ChelateError, OSError) as problem:
         run.abandon(problem)
-    publish_summary(run.report)
+    artifacts.publish_summary(run.report)
+    run.caller.report.add_done_callback(lambda _: artifacts.release())
     if run.report.blocked == "approval" and flow_run.deployment_id:
         _hold(run)
     return _state_of(run.report)

@@ -7,6 +7,7 @@ from prefect.states import Cancelled, Completed, Failed, State
 
 from chelate.engine.run import Run
 from chelate.engine.stage import Stage
+from chelate.flows.direct import UNSTORED, run_subflow
 from chelate.plan.plan import STAGES
 from chelate.tasks.gate import current_stage, gate
 
@@ -17,7 +18,7 @@ def take_stage(run: Run, stage: Stage) -> None:
         if stage.name == "scan":  # The screens decide whether any subflow is dispatched.
             _take_turns()
         else:
-            _SUBFLOWS[stage.name](return_state=True)
+            run_subflow(_SUBFLOWS[stage.name], stage.name)
     finally:
         current_stage.reset(token)
 
@@ -34,7 +35,5 @@ def _take_turns() -> State[Any]:
 
 
 _SUBFLOWS = {
-    name: flow(name=f"chelate-{name}", flow_run_name=name, persist_result=False)(_take_turns)
-    for name in STAGES
-    if name != "scan"
+    name: flow(name=f"chelate-{name}", **UNSTORED)(_take_turns) for name in STAGES if name != "scan"
 }

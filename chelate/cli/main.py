@@ -11,7 +11,17 @@ from chelate.cli.commands import Commands
 from chelate.cli.terminal import paint, print_json
 from chelate.errors import ChelateError, ExitStatus
 
-_GROUPS = ("runs", "project", "decisions", "skills", "agents", "service", "sweeps")
+_GROUPS = (
+    "runs",
+    "project",
+    "decisions",
+    "proof",
+    "skills",
+    "agents",
+    "workbench",
+    "service",
+    "sweeps",
+)
 
 
 def main(argv: list[str] | None = None) -> int:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from chelate.cli.exports import add_options, write_exports
 from chelate.cli.terminal import Progress, print_json, print_table
 from chelate.errors import UsageError
 
@@ -42,6 +43,7 @@ def register(commands: Commands) -> None:
     )
     for each in (first, second, parser):
         each.add_argument("--force", action="store_true", help="take nothing from the cache")
+        add_options(each)
 
 
 def pipeline(arguments: Namespace) -> int:
@@ -89,6 +91,8 @@ def show(report: dict[str, Any], arguments: Namespace) -> int:
     from chelate.cli.report import print_report
 
     (print_json if arguments.json else print_report)(report)
+    if hasattr(arguments, "html"):
+        write_exports(report, arguments)
     return int(report["exit_status"])
 
 

@@ -87,6 +87,10 @@ def make_plan(request: Request, project: Project, hashes: Hashes) -> Plan:
     skills = _plan_skills(request, project, catalog)
     if request.command == "run":
         skills = _with_feeders(skills, request.selected[0], inventory)
+    if request.command == "pipeline":  # A promotion has to show what its own gates were.
+        for folder in (planned.skill.folder for planned in skills if not planned.skill.installed):
+            for path in find(project.root, [folder.relative_to(project.root).as_posix()]):
+                inventory.see(path)
     scheduled = _scheduled(request, skills, steps)
     full = request.mode == "a" and not (
         request.inputs or request.selected or request.stage or request.point

@@ -235,6 +235,7 @@ class StepWork:
             provenance={
                 "interpreter": f"{interpreter.language} {interpreter.version(context.env)}".strip(),
                 "outputs": done.outputs,
+                "executable": done.executable,
             },
             packages=interpreter.packages(context.env),
         )

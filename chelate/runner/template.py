@@ -74,5 +74,8 @@ if __name__ == "__main__":
     import numpy  # noqa: F401
 
     import chelate.readers.documents  # noqa: F401
+    from chelate.readers.text import decode
+
+    decode(b"The first call loads the detector's models.", "")
 
     main(socket.socket(fileno=int(sys.argv[1])))

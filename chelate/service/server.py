@@ -8,7 +8,7 @@ import sqlite3
 import sys
 import threading
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, closing
+from contextlib import AsyncExitStack, asynccontextmanager, closing
 from pathlib import Path
 
 import uvicorn
@@ -17,6 +17,7 @@ from prefect.server.api.server import create_app
 from prefect.server.database.configurations import AioSqliteConfiguration
 from prefect.server.database.dependencies import set_database_config
 from prefect.server.utilities.messaging.memory import Topic
+from sqlalchemy import text
 from sqlalchemy.ext.asyncio import AsyncSession, AsyncSessionTransaction
 
 
@@ -24,15 +25,22 @@ class ImmediateWrites(AioSqliteConfiguration):
     """SQLite fails a deferred transaction at once if another has written since it began.
 
     The server would answer 503, and its client would sleep for seconds. An immediate
-    transaction waits its turn.
+    transaction waits its turn: in a queue here, since SQLite's own waiting is sleeps of up to
+    0.1 s. Prefect's switch for immediate mode would reach the reads nested in a write as well.
     """
+
+    _turn = asyncio.Lock()
 
     @asynccontextmanager
     async def begin_transaction(
         self, session: AsyncSession, with_for_update: bool = False
     ) -> AsyncIterator[AsyncSessionTransaction]:
-        async with super().begin_transaction(session, with_for_update=True) as transaction:
-            yield transaction
+        async with AsyncExitStack() as turn:
+            async with asyncio.timeout(self.timeout):
+                await turn.enter_async_context(self._turn)
+            async with session.begin() as transaction:
+                await session.execute(text("BEGIN IMMEDIATE"))
+                yield transaction
 
 
 def main(listener: socket.socket) -> None:

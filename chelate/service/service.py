@@ -26,7 +26,7 @@ from chelate.tasks import artifacts
 
 IDLE_SECONDS = 30 * 60
 # Importing each of these offers its operations. One may also have a function `attach(service)`.
-_PARTS = ("control", "runs", "deployments", "decisions", "sessions", "sweeps")
+_PARTS = ("control", "runs", "deployments", "decisions", "history", "sessions", "sweeps")
 _ANY_VERSION_MAY = ("status", "stop")
 
 

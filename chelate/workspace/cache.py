@@ -43,6 +43,21 @@ class Cache:
             with self._unless_damaged(), self._connected() as database:
                 database.executemany("INSERT OR REPLACE INTO entry VALUES (?, ?, ?)", rows)
 
+    def entries(self) -> Iterator[tuple[str, bytes]]:
+        """Every key with its content, the newest first."""
+        keys = []
+        with self._unless_damaged(), self._connected() as database:
+            keys = [key for (key,) in database.execute("SELECT key FROM entry ORDER BY at DESC")]
+        for start in range(0, len(keys), 500):
+            found = self.get(batch := keys[start : start + 500])
+            yield from ((key, found.get(key, b"")) for key in batch)
+
+    def forget(self, keys: Sequence[str]) -> None:
+        with self._unless_damaged(), self._connected() as database:
+            database.executemany("DELETE FROM entry WHERE key = ?", zip(keys))
+            database.commit()
+            database.execute("VACUUM")
+
     def keep(self, file: Path) -> str:
         """Move a file that nothing else needs into the cache, and return its hash."""
         stat = file.lstat()

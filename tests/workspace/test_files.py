@@ -72,7 +72,8 @@ def test_timestamps_sort_and_never_collide_even_when_the_clock_goes_back():
     [
         ("\ninput = []", "chelate.toml:2: unknown key input. Did you mean inputs?"),
         (
-            '[[step]]\nname = "a"\nbash = """\nx\n"""\n\n[[step]]\nname = "b"\nbash = ""\nouputs = [\n"x"]',
+            '[[step]]\nname = "a"\nbash = """\nx\n"""\n\n'
+            '[[step]]\nname = "b"\nbash = ""\nouputs = [\n"x"]',
             "chelate.toml:10: unknown key ouputs. Did you mean outputs?",
         ),
         ('[schedule]\nchron = "x"', "chelate.toml:2: unknown key chron. Did you mean cron?"),
