@@ -74,7 +74,7 @@ def _promote_or_lock(run: Run | Release, flow_run_id: UUID) -> None:
     try:
         run.conclude()
     except (OSError, ChelateError) as problem:
-        renamed = run.report.promoted_to and Path(run.report.promoted_to).exists()
+        renamed = run.report.promoted_to and Path(run.report.promoted_to).is_dir()
         if run.report.status == "FAIL" or renamed:
             raise
         # A hook that raises leaves the run Completed, and `on_failure` does not fire.

@@ -4,11 +4,11 @@ from typing import Any
 
 from prefect import Flow
 from prefect.client.schemas.objects import FlowRun
-from prefect.flow_engine import run_flow
 from prefect.states import Cancelled, Crashed
 
 from chelate.engine.caller import Caller, current_caller
 from chelate.errors import EngineError
+from chelate.flows import direct
 from chelate.flows.hooks import force, open_runs, settle
 
 
@@ -16,7 +16,7 @@ def launch(flow: Flow[Any, Any], flow_run: FlowRun, caller: Caller) -> None:
     token = current_caller.set(caller)
     problem: Exception = EngineError("The flow run ended without a report.")
     try:
-        run_flow(flow, flow_run=flow_run)
+        direct.run(flow, flow_run)
     except Exception as raised:
         problem = raised
     except BaseException as signal:  # Prefect aborts and pauses a run with these.

@@ -5,7 +5,7 @@ import hashlib
 import os
 import subprocess
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Literal
@@ -22,8 +22,11 @@ from chelate.workspace.layout import Workspace
 
 MANIFEST = "bundle.json"
 CHECKSUM = "bundle.json.sha256"
+REPORT = "report.json"
 # No step or skill has a name that starts so.
 INPUTS = "_inputs/"
+
+Difference = Literal["changed", "removed", "added", "unreadable"]
 
 
 class Manifest(BaseModel):
@@ -39,6 +42,8 @@ class Manifest(BaseModel):
     packages: dict[str, dict[str, str]]
     """Versions: in the environment of Chelate and its skills, and in that of each step."""
     inputs: list[FileHash]
+    executable: list[str] = []
+    """The inputs that could be run as programs. Their copies cannot."""
     checks: Checks
     files: dict[str, str] = {}
     """The hash of every file of the bundle, but for this one and its checksum."""
@@ -71,11 +76,14 @@ def seal(
         manifest.files[name] = sha256
     for name, text in texts.items():
         manifest.files[name] = _write(folder / name, text)
+    manifest.executable = [
+        file.path for file in manifest.inputs if os.access(f"{workspace.root}/{file.path}", os.X_OK)
+    ]
     manifest.git_commit = _git_commit(workspace.root)
     crate = describe(workspace.root.name, manifest.created, manifest.status, manifest.files)
     manifest.files[CRATE] = _write(folder / CRATE, crate)
     checksum = _write(folder / MANIFEST, manifest.model_dump_json(indent=1))
-    _write(folder / CHECKSUM, f"{checksum}  {MANIFEST}\n")
+    _write(folder / CHECKSUM, checksum_of(checksum))
     for parent, names, _ in os.walk(folder):
         for name in names:
             os.chmod(f"{parent}/{name}", 0o555)
@@ -92,31 +100,51 @@ def read_manifest(workspace: Workspace, promotion: Promotion) -> Manifest | None
     return None
 
 
-def differences(folder: Path, manifest: Manifest, hashes: Hashes) -> dict[str, str]:
-    """Each file that was `changed`, `removed` or `added` since the bundle was sealed."""
-    found = dict.fromkeys(manifest.files, "removed")
+def differences(folder: Path, manifest: Manifest, hashes: Hashes) -> dict[str, Difference]:
+    """How a bundle has changed since it was sealed."""
+    return mismatches(folder, manifest.files, lambda file: hashes.see(file).sha256)
+
+
+def mismatches(
+    folder: Path, files: Mapping[str, str], hash_of: Callable[[str], str | None]
+) -> dict[str, Difference]:
+    """How a folder differs from `files`, given as name and hash."""
+    found: dict[str, Difference] = dict.fromkeys(files, "removed")
     start = len(str(folder)) + 1
     pending = [str(folder)]
     while pending:
-        with os.scandir(pending.pop()) as entries:
-            for entry in entries:
-                name = entry.path[start:]
-                if entry.is_dir(follow_symlinks=False):
-                    pending.append(entry.path)
-                elif name not in found:
-                    found[name] = "added"
-                elif entry.is_file(follow_symlinks=False) and (
-                    hashes.see(entry.path).sha256 == manifest.files[name]
-                ):
-                    del found[name]
-                else:
-                    found[name] = "changed"
+        try:
+            entries = list(os.scandir(parent := pending.pop()))
+        except OSError:
+            found[parent[start:]] = "unreadable"
+            continue
+        for entry in entries:
+            name = entry.path[start:]
+            if entry.is_dir(follow_symlinks=False):
+                pending.append(entry.path)
+            elif name not in files:
+                found[name] = "added"
+            elif not entry.is_file(follow_symlinks=False):
+                found[name] = "changed"
+            elif (sha256 := hash_of(entry.path)) == files[name]:
+                del found[name]
+            else:
+                found[name] = "changed" if sha256 else "unreadable"
     return {name: how for name, how in sorted(found.items()) if name not in (MANIFEST, CHECKSUM)}
 
 
 def is_intact(workspace: Workspace, promotion: Promotion, hashes: Hashes) -> bool:
-    manifest = read_manifest(workspace, promotion)
-    return bool(manifest and not differences(workspace.results / promotion.name, manifest, hashes))
+    manifest, folder = read_manifest(workspace, promotion), workspace.results / promotion.name
+    checksum = checksum_of(promotion.manifest_sha256).encode()
+    with suppress(OSError):
+        if manifest and (folder / CHECKSUM).read_bytes() == checksum:
+            return not differences(folder, manifest, hashes)
+    return False
+
+
+def checksum_of(manifest_sha256: str) -> str:
+    """As `sha256sum --check` reads it."""
+    return f"{manifest_sha256}  {MANIFEST}\n"
 
 
 def _link(earlier: str | None, target: str, sha256: str, hashes: Hashes) -> bool:

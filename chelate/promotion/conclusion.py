@@ -24,6 +24,7 @@ from chelate.workspace.hashes import sha256_of
 from chelate.workspace.layout import Workspace
 
 LOCKED = "LOCKED.json"
+_DRAFTS = f".*.{'[0-9a-f]' * 12}.tmp"
 
 
 def begin(workspace: Workspace, report: Report) -> Callable[[], None]:
@@ -74,8 +75,11 @@ def recover(workspace: Workspace, cancelled: bool = False) -> Report | None:
     report = _read(workspace.journal)
     if report is None:
         return None
-    if recorded := _read(workspace.report_of(report.run)):
-        report = recorded
+    for folder in (workspace.results, workspace.broadcast):
+        for draft in folder.glob(_DRAFTS):
+            draft.unlink()
+    if written := _read(workspace.report_of(report.run)):
+        report = written
     elif promoted := _read(workspace.results / f"promoted_{report.run}" / "report.json"):
         report = promoted
     elif (held := held_run(workspace)) and held.run == report.run:
@@ -89,6 +93,15 @@ def recover(workspace: Workspace, cancelled: bool = False) -> Report | None:
     report.root, report.process = str(workspace.root), str(workspace.process)
     conclude(workspace, report)
     return report
+
+
+def recorded(workspace: Workspace, flow_run_id: str) -> Report | None:
+    """A flow run's newest report, if it has one. A report names its flow run at its start."""
+    for file in sorted(workspace.results.glob(workspace.report_of("*").name), reverse=True):
+        with file.open("rb") as stream:
+            if flow_run_id.encode() in stream.read(1000):
+                return _read(file)
+    return None
 
 
 def held_run(workspace: Workspace) -> Report | None:

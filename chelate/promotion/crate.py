@@ -1,11 +1,12 @@
-"""A bundle's description as an RO-Crate 1.1."""
+"""A bundle's description as an RO-Crate 1.3."""
 
 import json
 from collections.abc import Mapping
+from pathlib import Path
 from urllib.parse import quote
 
 CRATE = "ro-crate-metadata.json"
-_SPECIFICATION = "https://w3id.org/ro/crate/1.1"
+_SPECIFICATION = "https://w3id.org/ro/crate/1.3"
 
 
 def describe(project: str, created: str, status: str, files: Mapping[str, str]) -> str:
@@ -31,5 +32,15 @@ def describe(project: str, created: str, status: str, files: Mapping[str, str]) 
             for part, (name, sha256) in parts.items()
         ),
     ]
-    context = [f"{_SPECIFICATION}/context", {"sha256": "http://schema.org/sha256"}]
-    return json.dumps({"@context": context, "@graph": graph}, ensure_ascii=False)
+    return json.dumps(
+        {"@context": f"{_SPECIFICATION}/context", "@graph": graph}, ensure_ascii=False
+    )
+
+
+def described(crate: Path) -> dict[str, str]:
+    """The hash that a crate gives for each file. Nothing, if it cannot be read."""
+    try:
+        graph = json.loads(crate.read_bytes())["@graph"] if crate.is_file() else []
+        return {str(part["name"]): str(part["sha256"]) for part in graph if "sha256" in part}
+    except (OSError, ValueError, LookupError, TypeError, RecursionError):
+        return {}

@@ -1,6 +1,7 @@
 """The flow runs that this worker has under way, and those that a killed one left behind."""
 
 import logging
+import os
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -20,10 +21,11 @@ from prefect.states import Completed, Crashed, Pending
 
 from chelate.cancellation import Cancellation
 from chelate.engine.caller import Caller
-from chelate.errors import Cancelled
+from chelate.errors import Cancelled, ChelateError
+from chelate.flows import direct
 from chelate.flows.hooks import force
 from chelate.flows.launch import launch
-from chelate.promotion.conclusion import recover
+from chelate.promotion.conclusion import recorded, recover
 from chelate.workspace.layout import Workspace
 from chelate.workspace.lock import if_free
 
@@ -67,7 +69,7 @@ class FlowRuns:
         if deployment_id:
             create = self.client.create_flow_run_from_deployment
             return create(deployment_id, name=name, parameters=parameters, state=Pending())
-        return self.client.create_flow_run(flow, name, parameters, state=Pending())
+        return direct.create(self.client, flow, name, parameters)
 
     def start(self, flow: Flow[Any, Any], flow_run: FlowRun, caller: Caller) -> None:
         """Run a gated flow on a thread. Runs of one workspace queue, and stay Pending meanwhile."""
@@ -153,7 +155,7 @@ class FlowRuns:
     def _recover(self) -> None:
         for note in self._left_behind:
             try:
-                promoted = _finish_on_disk(note.read_bytes().decode(), note.name)
+                promoted = _finish_on_disk(note)
                 self._end(UUID(note.name), promoted)
                 note.unlink()
             except Exception:
@@ -181,11 +183,14 @@ class FlowRuns:
             client.set_task_run_state(task_run.id, Crashed(message=_DIED), force=True)
 
 
-def _finish_on_disk(root: str, flow_run_id: str) -> bool | None:
-    if not root:
+def _finish_on_disk(note: Path) -> bool | None:
+    """Whether the run was promoted. Another run, or a recovery that died, may have finished it."""
+    if not (root := os.fsdecode(note.read_bytes())):
         return None
-    with if_free(workspace := Workspace(Path(root))) as free:
-        report = recover(workspace) if free else None
-    if report is None or report.flow_run_id != flow_run_id or report.blocked:
-        return None
-    return report.promoted
+    workspace = Workspace(Path(root))
+    # A full disk must not leave the run Running. The next run finishes the record.
+    with suppress(OSError, ChelateError), if_free(workspace) as free:
+        if free:
+            recover(workspace)
+    report = recorded(workspace, note.name)
+    return None if report and report.blocked == "partial" else bool(report and report.promoted)
