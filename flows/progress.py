@@ -23,6 +23,7 @@ _STRETCHES = {
     "gates": (80, 95),
     "processors": (95, 99),
 }
+_showing: set[UUID] = set()
 
 
 class _Bar:
@@ -48,7 +49,11 @@ class _Bar:
 
 @contextmanager
 def showing_progress(flow_run_id: UUID, caller: Caller) -> Iterator[None]:
-    """The bar follows the events that the caller is told."""
+    """The bar follows the events that the caller is told. Inside another such block, it is that."""
+    if flow_run_id in _showing:
+        yield
+        return
+    _showing.add(flow_run_id)
     bar, ended = _Bar(), threading.Event()
     arguments = (_keep_up, flow_run_id, lambda: bar.shown, ended)
     threading.Thread(target=copy_context().run, args=arguments, name="progress").start()
@@ -58,6 +63,7 @@ def showing_progress(flow_run_id: UUID, caller: Caller) -> Iterator[None]:
         if not caller.cancellation.requested:
             bar.shown = (100.0, "Finished")
     finally:
+        _showing.remove(flow_run_id)
         ended.set()
 
 

@@ -62,8 +62,11 @@ def sweep(
     caller = current_caller_or_new()
     changes = {"grid": grid, "metrics": metrics, "jobs": jobs, "dask": dask}
     course, flow_run_id = Course(root, name, changes, caller), current_flow_run().id
-    with course.attempted(str(flow_run_id), force) as setting:
-        with showing_progress(flow_run_id, caller), _runner(course.sweep, setting) as runner:
+    with (
+        showing_progress(flow_run_id, caller),
+        course.attempted(str(flow_run_id), force) as setting,
+    ):
+        with _runner(course.sweep, setting) as runner:
             for wave in course.waves(setting):
                 for trial, verdict in _as_they_end(runner, setting, wave, caller):
                     course.settle(trial, verdict)

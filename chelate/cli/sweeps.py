@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 
 from chelate.cli.runs import ask, settings, show
 from chelate.cli.terminal import paint, print_json, print_table, safe
@@ -41,7 +42,7 @@ def sweep(arguments: Namespace) -> int:
     if arguments.history or arguments.rollback is not None:
         return _rounds(arguments)
     parameters = {key: getattr(arguments, key) for key in ("root", "name", "jobs", "dask", "force")}
-    parameters |= {"grid": dict(map(_axis, arguments.grid)), "metrics": arguments.metric}
+    parameters |= {"grid": _grid(arguments.grid), "metrics": arguments.metric}
     report = ask("sweep", parameters)
     data = next(iter(_manager(report).get("data", {}).values()), None)
     if data is None:
@@ -78,15 +79,34 @@ def _manager(report: dict[str, Any]) -> dict[str, Any]:
     return next((gate for gate in report["decisions"] if gate["skill"] == _MANAGER), {})
 
 
-def _axis(pair: str) -> tuple[str, list[Any]]:
-    """The values are read as a TOML list, or else one by one."""
-    name, _, text = pair.partition("=")
-    if not (name.strip() and text.strip()):
-        raise UsageError(f"--grid needs PARAMETER=A,B, not {pair!r}.")
+def _grid(pairs: list[str]) -> dict[str, list[Any]]:
+    grid: dict[str, list[Any]] = {}
+    for pair in pairs:
+        name, _, text = pair.partition("=")
+        if not (name.strip() and text.strip()):
+            raise UsageError(f"--grid needs PARAMETER=A,B, not {pair!r}.")
+        grid.setdefault(name.strip(), []).extend(_values(text.strip()))
+    return grid
+
+
+def _values(text: str) -> list[Any]:
+    """A TOML list, with or without its brackets, or else words between commas."""
     for spelling in (text, f"[{text}]"):
-        if isinstance(values := settings([f"v={spelling}"])["v"], list):
-            return name.strip(), values
-    return name.strip(), [settings([f"v={word.strip()}"])["v"] for word in text.split(",")]
+        if isinstance(values := _toml(spelling), list):
+            return values
+    words = (word.strip() for word in text.removeprefix("[").removesuffix("]").split(","))
+    return [_value(word) for word in words if word]
+
+
+def _value(word: str) -> Any:
+    """TOML has no `.5` and no `False`, and as text each would give a wrong result."""
+    if re.fullmatch(r"[-+]?(\.\d+|\d+\.)([eE][-+]?\d+)?", word):
+        return float(word)
+    return _toml(word.lower() if word.lower() in ("true", "false") else word)
+
+
+def _toml(text: str) -> Any:
+    return settings([f"value={text}"])["value"]
 
 
 def _print_round(report: dict[str, Any], data: dict[str, Any]) -> None:

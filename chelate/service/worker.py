@@ -20,17 +20,16 @@ from prefect.client.schemas.objects import FlowRun
 from prefect.client.schemas.responses import WorkerFlowRunResponse
 from prefect.events.clients import get_events_subscriber
 from prefect.events.filters import EventFilter, EventNameFilter
-from prefect.exceptions import ObjectNotFound
-from prefect.states import AwaitingRetry, Cancelled
+from prefect.states import Cancelled
 from prefect.types._datetime import now
 from prefect.workers.base import BaseWorkerResult
 from prefect.workers.process import ProcessWorker
 
 from chelate.deployments.definitions import ensure_pool
 from chelate.engine.caller import Caller, Event
+from chelate.service import orphans
 from chelate.service.flow_runs import FlowRuns
 from chelate.service.watch import ON_CHANGE
-from chelate.sweeps.attempt import Attempt
 from chelate.workspace.layout import Workspace
 
 _POLL_SECONDS = 10
@@ -175,19 +174,7 @@ class Workers:
             await asyncio.sleep(_POLL_SECONDS)
             for flow_run_id in self._flow_runs.active():  # An event can be lost.
                 await self._cancel(flow_run_id)
-            await asyncio.to_thread(self._reschedule_orphans)
-
-    def _reschedule_orphans(self) -> None:
-        """A sweep whose worker died goes back to its pool, where any worker takes it up."""
-        client = self._flow_runs.client
-        for attempt in (a for each in self._workspaces() for a in Attempt.orphans(each)):
-            with suppress(ObjectNotFound):
-                run = client.read_flow_run(UUID(attempt.flow_run_id))
-                if run.deployment_id and run.state and run.state.is_running():
-                    again = AwaitingRetry(message="The worker that ran it died.")
-                    client.set_flow_run_state(run.id, again, force=True)
-                elif run.state and (run.state.is_final() or run.state.is_cancelling()):
-                    attempt.stop()
+            await asyncio.to_thread(orphans.reschedule, self._flow_runs.client, self._workspaces())
 
     async def _cancel(self, flow_run_id: UUID) -> None:
         """The state is read again, since an event may be older than the run's retry."""

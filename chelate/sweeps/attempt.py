@@ -53,11 +53,15 @@ class Attempt:
             waiting()
 
     @classmethod
+    def all_in(cls, workspace: Workspace) -> Iterator["Attempt"]:
+        return filter(None, map(cls._noted, workspace.state.glob("sweeps/*")))
+
+    @classmethod
     def orphans(cls, workspace: Workspace) -> Iterator["Attempt"]:
         """Those whose worker died. Nobody else can take one up while it is being yielded."""
-        for note in workspace.state.glob(f"sweeps/*/{_NOTE}"):
-            with _if_free(note.parent, 0) as free:
-                if free and (attempt := cls._noted(note.parent)):
+        for attempt in cls.all_in(workspace):
+            with _if_free(attempt.folder.parent, 0) as free:
+                if free and attempt.is_wanted():
                     yield attempt
 
     @property
@@ -88,7 +92,7 @@ class Attempt:
 
     @classmethod
     def _noted(cls, place: Path) -> "Attempt | None":
-        with suppress(FileNotFoundError, ValueError):
+        with suppress(FileNotFoundError, NotADirectoryError, ValueError):
             name, flow_run_id = (place / _NOTE).read_text().split()
             return cls(place / name, flow_run_id)
         return None

@@ -19,7 +19,7 @@ from chelate.workspace.atomic import write_atomically
 from chelate.workspace.layout import CONFIG, Workspace
 
 MANAGER = "multi-dim-manager"
-_DRIFTED = "the steps' files changed while the sweep ran, so run it again"
+_DRIFTED = "the steps' files or packages changed while the sweep ran, so run it again"
 
 
 class Course:
@@ -43,7 +43,7 @@ class Course:
         with closing(Run(request, Caller(self._env))) as dry_run:
             plan = dry_run.context.plan
             self._design = design(project, plan.steps, self.sweep)
-            self._basis = basis_of(plan, self._design.points[0].only)
+            self._basis = basis_of(dry_run.context, self._design.points[0].only)
             self._code = list(plan.inventory.code)
         self._verdicts: dict[str, Verdict] = {}
         self._finished = 0
@@ -79,7 +79,7 @@ class Course:
     def settle(self, trial: Trial, verdict: Verdict) -> None:
         if trial.values is not None:
             self._finished += 1
-            if verdict.status != "FAIL" and verdict.basis != self._basis:
+            if verdict.status != "FAIL" and not (verdict.basis and verdict.basis == self._basis):
                 verdict = verdict.model_copy(update={"status": "UNVERIFIED", "reason": _DRIFTED})
         self._verdicts[trial.id] = verdict
         text = f"{self._finished} of {len(self._design.points)}"

@@ -75,7 +75,9 @@ def design(project: Project, steps: Sequence[PlannedStep], sweep: Sweep) -> Desi
         parameters: ByStep = defaultdict(dict)
         for name, value in values.items():
             for step in owners(name):
-                parameters[step.name][name.rpartition(".")[2]] = value
+                if (key := name.rpartition(".")[2]) in parameters[step.name]:
+                    raise UsageError(f"The sweep sets {step.name}.{key} twice, once as {name}.")
+                parameters[step.name][key] = value
         # A spreadsheet would take some runs of hexadecimal digits for a number.
         points.setdefault(f"p{digest(parameters)[:11]}", (values, dict(parameters)))
     swept = {f"step:{name}" for _, parameters in points.values() for name in parameters}

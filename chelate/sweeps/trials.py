@@ -13,9 +13,9 @@ from chelate.engine.run import Run
 from chelate.errors import Cancelled, ChelateError
 from chelate.gates.gate import Status
 from chelate.gates.report import Report
-from chelate.plan.plan import Plan
 from chelate.plan.request import Point, Request
-from chelate.runner.context import Outcome
+from chelate.runner.context import Context, Outcome
+from chelate.runner.steps import program_of
 from chelate.sweeps.attempt import Attempt
 from chelate.sweeps.design import Trial
 from chelate.workspace.atomic import remove_tree, write_atomically
@@ -30,8 +30,8 @@ class Verdict(BaseModel):
     reason: str = ""
     cached: bool = False
     """None of its own steps had to run."""
-    basis: str = ""
-    """Covers the workspace's files as its steps found them."""
+    basis: str | None = None
+    """What its steps ran on. Points can be compared only if it is the same."""
     outputs: dict[str, list[str]] = {}
     """By the label of each step."""
 
@@ -89,18 +89,23 @@ class Setting:
             closing(Run(request, Caller(self.env, cancellation=cancellation), "trial")) as run,
         ):
             for stage in run.stages():
+                if stage.name == "gates" and trial.values is None:
+                    break  # A gate may need what later steps make, so that is left to the points.
                 for name in stage.names:  # In order, since the trials already fill the cores.
                     stage.perform(name, record)
             report = run.finish()
             _drop_what_is_common(run, trial)
             steps = {n: e for n, e in run.ledger.entries.items() if n in trial.only}
             own = [entry.result for name, entry in steps.items() if name not in trial.shared]
-            written = run.context.inventory.changed(files_of(run.context.plan, trial.only))
+            # A shared step that had to run again may have given this trial other data.
+            rerun = any(not entry.result.cached for n, entry in steps.items() if n in trial.shared)
             return Verdict(
                 status=report.status,
                 reason=_reason(report),
                 cached=bool(own) and all(result.cached for result in own),
-                basis="" if written else basis_of(run.context.plan, trial.only),
+                basis=None
+                if rerun or report.status == "FAIL"
+                else basis_of(run.context, trial.only),
                 outputs={name: list(entry.product.outputs) for name, entry in steps.items()},
             )
 
@@ -118,15 +123,15 @@ class Setting:
         return Request(root=self.root, workspace=self.root, point=point)
 
 
-def files_of(plan: Plan, labels: Collection[str]) -> list[str]:
-    """The workspace's files that these steps depend on."""
-    steps = [planned for planned in plan.steps if planned.name in labels]
+def basis_of(context: Context, labels: Collection[str]) -> str | None:
+    """Covers the files and packages of these steps. None if a file has been written meanwhile."""
+    steps = [planned for planned in context.plan.steps if planned.name in labels]
     notebooks = filter(None, (planned.step.notebook for planned in steps))
-    return sorted({*plan.sources, *notebooks, *(path for step in steps for path in step.reads)})
-
-
-def basis_of(plan: Plan, labels: Collection[str]) -> str:
-    return digest([(path, plan.inventory.see(path).sha256) for path in files_of(plan, labels)])
+    paths = sorted({*context.plan.sources, *notebooks, *(p for step in steps for p in step.reads)})
+    if context.inventory.changed(paths):
+        return None
+    packages = [program_of(context, step).interpreter.fingerprint(context.env) for step in steps]
+    return digest(packages, [(path, context.inventory.see(path).sha256) for path in paths])
 
 
 def _drop_what_is_common(run: Run, trial: Trial) -> None:

@@ -164,9 +164,12 @@ def test_a_sweep_outlives_workers_of_both_kinds_with_every_point_once(lab, write
     run = lab.server.start(name)
     let_two_points_end()
     services = [machine.json("service", "status", env=lab.settings) for machine in lab.machines]
-    (holder,) = (service for service in services if run in service["active_runs"])
-    psutil.Process(holder["worker_pid"]).kill()
+    (holder,) = (n for n, service in enumerate(services) if run in service["active_runs"])
+    psutil.Process(services[holder]["worker_pid"]).kill()
     eventually(lambda: lab.server.get(f"/flow_runs/{run}")["run_count"] == 2, 120)
+    # Its unit brings it back, and it must not declare the run dead.
+    lab.machines[holder].json("run", "multi-dim-manager", "--root", root, env=lab.settings)
+    assert lab.server.state(run)["type"] == "RUNNING"
     let_two_points_end()
     lab.nodes[0].kill()
     eventually(lambda: len(waiting_points(tmp_path)) == 1)

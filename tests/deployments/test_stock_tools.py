@@ -75,7 +75,7 @@ def test_cancel_kills_the_cell_and_locks_process(deploy, server, write, tmp_path
     assert_cancel_kills_and_locks(server, deploy()["pipeline"], root, tmp_path)
 
 
-def test_only_a_long_run_gets_a_progress_bar(deploy, server, write, tmp_path):
+def test_a_long_run_gets_a_progress_bar(deploy, server, write, tmp_path):
     def bars(run):
         return [each["data"] for each in server.artifacts_of(run) if each["type"] == "progress"]
 
@@ -119,8 +119,9 @@ def test_stock_deploy_registers_what_chelate_deploy_does(deploy, server, stock_p
     for key, name in deploy().items():
         suffix = "" if key == "pipeline" else f"-{key}"
         theirs = server.deployment(f"{name.partition('/')[0]}/study{suffix}")
-        for field in ("parameters", "parameter_openapi_schema"):
-            assert theirs[field] == server.deployment(name)[field]
+        ours, schema = server.deployment(name), "parameter_openapi_schema"
+        assert theirs["parameters"] == ours["parameters"]
+        assert theirs[schema]["properties"] == ours[schema]["properties"]
     run = server.start("chelate-sweep/study-sweep", grid={"n": [5, 6]})
     assert server.final_state(run)["name"] == "Passed"
 

@@ -112,6 +112,17 @@ def test_each_point_has_its_own_kernel_is_gated_and_is_one_task(chelate, write, 
     eventually(lambda: states() == ["Failed", "Failed", "Passed", "Passed"])
 
 
+def test_values_mean_what_people_type(chelate, write):
+    code = "open('out.txt', 'w').write(repr(值))"
+    write("a.ipynb", notebook(("值 = 0", "parameters"), code))
+    write("chelate.toml", config({"name": "a", "notebook": "a.ipynb"}))
+    grid = ("--grid", "值=.5, False,007,中文,", "--grid", '值=["a,b", [1, 2], inf]')
+    points = chelate.json("sweep", *grid)["points"]
+    folder = chelate.cwd / "_sweeps/grid"
+    written = [(folder / point["outputs"]["out.txt"]).read_text() for point in points]
+    assert written == ["0.5", "False", "'007'", "'中文'", "'a,b'", "[1, 2]", "inf"]
+
+
 def test_points_that_ran_on_other_code_are_not_vouched_for(chelate, write):
     source = write("model.sh", "echo 1")
     step = bash("a", f"sh model.sh > out.json; [ $n != 2 ] || echo 'echo 2' > {source}")
@@ -152,6 +163,7 @@ def test_an_interrupt_kills_the_points_and_records_no_round(chelate, write, tmp_
     [
         (["--grid", "aa=1,2"], "Did you mean a?"),
         (["--grid", "nowhere.a=1,2"], "no such [[step]]"),
+        (["study", "--grid", "split.b=3"], "sets split.b twice"),
         (["--grid", "a"], "PARAMETER=A,B"),
         (["other"], "Name one of: study"),
         (["../up", "--grid", "a=1"], "pattern"),
