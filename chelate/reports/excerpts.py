@@ -42,16 +42,21 @@ def shown(text: str, most: int = _WIDTH) -> str:
     return _UNSEEN.sub(lambda unseen: ascii(unseen[0])[1:-1], cut)
 
 
+def step_outputs(report: Report, products: Path) -> dict[str, tuple[str, str]]:
+    """By its path in the workspace: the step that made each, and its file in `products`."""
+    gates = [*report.decisions, *report.reused]
+    steps = {gate.skill.removeprefix("step:"): gate for gate in gates if gate.stage == "analysis"}
+    return {
+        path: (step, f"{products}/{step}/{path}")
+        for step, gate in steps.items()
+        for path in gate.provenance.get("outputs", ())
+    }
+
+
 class _Sources:
     def __init__(self, report: Report) -> None:
         self._gates = [*report.decisions, *report.reused]
-        steps = {g.skill.removeprefix("step:"): g for g in self._gates if g.stage == "analysis"}
-        outputs = {
-            path: (step, f"{report.process}/{step}/{path}")
-            for step, gate in steps.items()
-            for path in gate.provenance.get("outputs", ())
-        }
-        self._files = Files(Path(report.root), outputs)
+        self._files = Files(Path(report.root), step_outputs(report, Path(report.process)))
         self._seen = [report.inputs, report.settings, *(gate.inputs for gate in self._gates)]
         self._withheld = {f.path for g in self._gates for f in g.findings if f.rule == "secret"}
         self._cells: dict[str, dict[int | None, list[str]]] = {}

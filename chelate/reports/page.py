@@ -1,26 +1,31 @@
 """`report.html`: one page with no script, which stands alone and fits in an e-mail."""
 
 import base64
+import json
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from jinja2 import Environment, StrictUndefined, Template
 from markupsafe import Markup
 from pydantic import ValidationError
 
+from chelate.gates.gate import GateResult
 from chelate.gates.report import Report
 from chelate.readers.source import Files
 from chelate.reports.comparison import Comparison, compare
-from chelate.reports.excerpts import findings_in_context, shown
+from chelate.reports.excerpts import findings_in_context, shown, step_outputs
 from chelate.workspace.atomic import write_atomically
 from chelate.workspace.layout import Workspace
 
 _MOST_FINDINGS = 200
 _MOST_FIGURES = 24
 _FIGURE_BYTES = 4 << 20
+_MOST_RESULTS = 40
+_RESULT_BYTES = 64 << 10
 _PICTURES = {".png": "image/png", ".gif": "image/gif", ".svg": "image/svg+xml"}
 _PICTURES |= dict.fromkeys((".jpg", ".jpeg"), "image/jpeg")
 
@@ -47,7 +52,8 @@ def page_of(report: Report) -> str:
         report=report,
         project=Path(report.root).name,
         when=f"{datetime.fromisoformat(report.finished or report.started):%Y-%m-%d %H:%M} UTC",
-        gates=gates,
+        gates=[gate for gate in gates if not is_vacant(gate)],
+        vacant=[gate.skill for gate in gates if is_vacant(gate)],
         errors=counted.count("error"),
         warnings=counted.count("warning"),
         findings=findings,
@@ -56,6 +62,11 @@ def page_of(report: Report) -> str:
         more_figures=more_figures,
         changes=_changes(report),
     )
+
+
+def is_vacant(gate: GateResult) -> bool:
+    """It found nothing of its kind, which does not count against the run."""
+    return gate.status == "UNVERIFIED" and not gate.coverage.unchecked
 
 
 @cache
@@ -99,5 +110,17 @@ def _changes(report: Report) -> Comparison | None:
         if folder.parent == results.resolve() and folder.name < f"promoted_{report.run}":
             with suppress(OSError, ValidationError):
                 before = Report.model_validate_json((folder / "report.json").read_bytes())
-                return compare(before, report)
+                return compare(before, report, _changed_results(before, folder, report))
     return None
+
+
+def _changed_results(before: Report, bundle: Path, after: Report) -> dict[str, tuple[Any, Any]]:
+    """What the steps' small JSON outputs held, then and now. `chelate diff` reads all outputs."""
+    old, new = step_outputs(before, bundle), step_outputs(after, Path(after.process))
+    contents = {}
+    for path in [path for path in new if path in old and path.endswith(".json")][:_MOST_RESULTS]:
+        then, now = Path(old[path][1]), Path(new[path][1])
+        with suppress(OSError, ValueError, RecursionError):
+            if max(then.stat().st_size, now.stat().st_size) <= _RESULT_BYTES:
+                contents[path] = json.loads(then.read_bytes()), json.loads(now.read_bytes())
+    return contents

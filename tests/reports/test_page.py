@@ -84,9 +84,12 @@ def test_figures_and_findings_are_bounded_and_the_rest_are_counted(write):
 
 def test_it_compares_with_the_promotion_before_it_even_once_it_is_the_latest(write):
     root = write("data.csv", "1").parent
-    before = report(root, gate(data={"data.csv": {"mean": 1.25}}), run="20270101T000000_000000Z")
+    step = gate(skill="step:fit", stage="analysis", provenance={"outputs": {"fit.json": ""}})
+    before = report(root, step, run="20270101T000000_000000Z")
     write("data.csv", "2")
-    after = report(root, gate(data={"data.csv": {"mean": 2.75}}))
+    after = report(root, step)
+    write(f"results/promoted_{before.run}/fit/fit.json", '{"mean": 1.25}')
+    write("process/fit/fit.json", '{"mean": 2.75}')
     for run in (before, after):
         write(f"results/promoted_{run.run}/report.json", run.model_dump_json())
     (root / "results/latest").symlink_to(f"promoted_{after.run}")

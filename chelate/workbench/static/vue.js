@@ -1,0 +1,1 @@
+export * from "./lib/vue.esm-browser.prod.js";
