@@ -6,8 +6,7 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from chelate.gates.finding import Severity
-from chelate.skill import Unverifiable
+from chelate.skill import Severity, Unverifiable
 from chelate.skill.brevity import some_of
 
 from .embedded import started
