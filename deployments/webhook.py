@@ -5,12 +5,11 @@ python -m chelate.deployments.webhook https://chat.lab.example/hooks/...
 """
 
 import sys
-from contextlib import suppress
 
-from prefect.automations import Automation
+from prefect import get_client
 from prefect.blocks.webhook import Webhook
 from prefect.events.actions import CallWebhook
-from prefect.events.schemas.automations import EventTrigger, Posture
+from prefect.events.schemas.automations import AutomationCore, EventTrigger, Posture
 from pydantic import SecretStr
 
 NAME = "chelate-webhook"
@@ -25,9 +24,10 @@ def notify(url: str) -> None:
     hook = Webhook(url=SecretStr(url), headers={"Content-Type": "application/json"})
     action = CallWebhook(block_document_id=hook.save(NAME, overwrite=True), payload=_PAYLOAD)
     trigger = EventTrigger(expect={"chelate.*"}, posture=Posture.Reactive, threshold=1)
-    with suppress(ValueError):
-        Automation.read(name=NAME).delete()
-    Automation(name=NAME, trigger=trigger, actions=[action]).create()
+    with get_client(sync_client=True) as client:
+        for earlier in client.read_automations_by_name(NAME):
+            client.delete_automation(earlier.id)
+        client.create_automation(AutomationCore(name=NAME, trigger=trigger, actions=[action]))
 
 
 if __name__ == "__main__":

@@ -22,7 +22,8 @@ def sweep(
 ) -> Report:
     """The points are in the `data` of its last gate."""
     folder = Workspace.find(root, call.cwd).root
-    parameters = {"root": str(folder), "name": name, "grid": grid, "metrics": metrics}
-    parameters |= {"jobs": jobs, "dask": dask, "force": force}
+    parameters: dict[str, Any] = {"root": str(folder), "name": name, "grid": grid}
+    parameters |= {"metrics": metrics, "jobs": jobs, "dask": dask, "force": force}
     flow_run = call.service.flow_runs.create(flows.sweep, folder.name, parameters)
+    flow_run.parameters = parameters  # The server's copy has null for an infinity.
     return follow(call, flows.sweep, flow_run, call.caller())

@@ -100,9 +100,12 @@ class ThreadWorker(ProcessWorker):
             for run in filter(_is_unattended, due)
             if run is not newest[run.deployment_id] or self._is_queued(run.deployment_id)
         }
-        state = Cancelled(name="Collapsed", message="Another run of the schedule does its work.")
         for flow_run_id in collapsed:
-            await self.client.set_flow_run_state(flow_run_id, state, force=True)
+            await self.client.set_flow_run_state(
+                flow_run_id,
+                Cancelled(name="Collapsed", message="Another run of the schedule does its work."),
+                force=True,
+            )
         return collapsed
 
     def _is_queued(self, deployment_id: UUID | None) -> bool:

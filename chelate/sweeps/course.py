@@ -10,7 +10,7 @@ from pydantic_core import to_json
 
 from chelate.engine.caller import Caller
 from chelate.engine.run import Run
-from chelate.errors import UsageError
+from chelate.errors import InputError, UsageError
 from chelate.plan.request import Point, Project, Request
 from chelate.sweeps.attempt import Attempt
 from chelate.sweeps.design import Trial, choose, design
@@ -41,10 +41,12 @@ class Course:
             )
         request.point = Point(process=project.root)
         with closing(Run(request, Caller(self._env))) as dry_run:
-            plan = dry_run.context.plan
-            self._design = design(project, plan.steps, self.sweep)
-            self._basis = basis_of(dry_run.context, self._design.points[0].only)
-            self._code = list(plan.inventory.code)
+            try:
+                self._design = design(dry_run.context, self.sweep)
+                self._basis = basis_of(dry_run.context, self._design.points[0].only)
+            except InputError as problem:
+                raise UsageError(f"{problem.at}: {problem}") from None
+            self._code = list(dry_run.context.inventory.code)
         self._verdicts: dict[str, Verdict] = {}
         self._finished = 0
 

@@ -1,5 +1,6 @@
 """From a sweep's table to its trials: the points, and before them the steps that points share."""
 
+import json
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -13,7 +14,8 @@ from pydantic import TypeAdapter, ValidationError
 from chelate.errors import UsageError
 from chelate.plan.request import Project
 from chelate.plan.steps import PlannedStep
-from chelate.readers.text import read_text
+from chelate.runner.context import Context
+from chelate.runner.steps import program_of
 from chelate.workspace.config import Step
 from chelate.workspace.hashes import digest
 from chelate.workspace.sweep import Sweep, SweepName
@@ -21,6 +23,7 @@ from chelate.workspace.toml_file import faults_of
 
 UNNAMED = "grid"
 ByStep = dict[str, dict[str, Any]]
+_Points = dict[str, tuple[dict[str, Any], ByStep]]
 
 
 @dataclass(frozen=True)
@@ -67,11 +70,11 @@ def choose(project: Project, name: str | None, changes: Mapping[str, Any]) -> tu
         raise UsageError(f"The sweep {name}: {faults}") from None
 
 
-def design(project: Project, steps: Sequence[PlannedStep], sweep: Sweep) -> Design:
-    owners = cache(lambda name: _owners(project, name))
-    points: dict[str, tuple[dict[str, Any], ByStep]] = {}
+def design(context: Context, sweep: Sweep) -> Design:
+    owners = cache(lambda name: _owners(context, name))
+    points: _Points = {}
     for combination in sweep.combinations():
-        values = dict(_by_full_name(project, combination))
+        values = dict(_by_full_name(context.project, combination))
         parameters: ByStep = defaultdict(dict)
         for name, value in values.items():
             for step in owners(name):
@@ -81,13 +84,27 @@ def design(project: Project, steps: Sequence[PlannedStep], sweep: Sweep) -> Desi
         # A spreadsheet would take some runs of hexadecimal digits for a number.
         points.setdefault(f"p{digest(parameters)[:11]}", (values, dict(parameters)))
     swept = {f"step:{name}" for _, parameters in points.values() for name in parameters}
-    lineage = lineages(steps)
+    lineage = lineages(context.plan.steps)
     varied = [label for label, line in lineage.items() if not swept.isdisjoint(line)]
     taken = [label for label in lineage if any(label in lineage[each] for each in varied)]
+    waves, shared = _shared_trials(points, {label: lineage[label] for label in taken})
+    trials = [
+        Trial(point, _spelled(values), parameters, taken, shared[point], values)
+        for point, (values, parameters) in points.items()
+    ]
+    return Design(waves, trials, varied)
+
+
+def _shared_trials(
+    points: _Points, lineage: Mapping[str, list[str]]
+) -> tuple[list[list[Trial]], dict[str, dict[str, str]]]:
+    """The waves, and for each point the trials that it shares.
+
+    Points share a step if they agree on its parameters and on those of all that it needs.
+    """
     shared: dict[str, dict[str, str]] = {point: {} for point in points}
     waves: dict[int, list[Trial]] = defaultdict(list)
-    for label in taken:
-        line = lineage[label]
+    for label, line in lineage.items():
         alike = defaultdict(list)
         for point, (_, parameters) in points.items():
             alike[digest(label, _within(parameters, line))[:12]].append(point)
@@ -100,14 +117,7 @@ def design(project: Project, steps: Sequence[PlannedStep], sweep: Sweep) -> Desi
                 waves[len(line)].append(Trial(key, title, parameters, line, before))
                 for point in group:
                     shared[point][label] = key
-    return Design(
-        [waves[depth] for depth in sorted(waves)],
-        [
-            Trial(point, _spelled(values), parameters, taken, shared[point], values)
-            for point, (values, parameters) in points.items()
-        ],
-        varied,
-    )
+    return [waves[depth] for depth in sorted(waves)], shared
 
 
 def lineages(steps: Sequence[PlannedStep]) -> dict[str, list[str]]:
@@ -136,15 +146,16 @@ def _by_full_name(project: Project, values: Mapping[str, Any]) -> Iterator[tuple
             yield name, value
 
 
-def _owners(project: Project, name: str) -> list[Step]:
+def _owners(context: Context, name: str) -> list[Step]:
     """A misspelt parameter would give a table of equal rows, so a step has to know the name."""
     step_name, _, parameter = name.rpartition(".")
-    steps = [step for step in project.config.step if step_name in ("", step.name)]
+    named = [planned for planned in context.plan.steps if step_name in ("", planned.step.name)]
+    steps = [planned.step for planned in named]
     if not steps:
         raise UsageError(f"The sweep sets {name}, but chelate.toml has no such [[step]].")
     if declaring := [step for step in steps if parameter in step.parameters]:
         return declaring
-    using = [step for step in steps if _mentions(project, step, parameter)]
+    using = [planned.step for planned in named if _mentions(context, planned, parameter)]
     if len(using) == 1 and parameter.isidentifier():
         return using
     known = sorted({declared for step in steps for declared in step.parameters})
@@ -153,9 +164,10 @@ def _owners(project: Project, name: str) -> list[Step]:
     raise UsageError(f"The sweep sets {name}, which is not a parameter of any step. {advice}")
 
 
-def _mentions(project: Project, step: Step, parameter: str) -> bool:
+def _mentions(context: Context, planned: PlannedStep, parameter: str) -> bool:
     word = re.escape(parameter)
-    if step.notebook:
-        text = read_text(project.root / step.notebook, step.notebook)
-        return bool(re.search(rf'(?:"|\\n){word} *(?::[^="]*)?(?:=(?!=)|<-)', text))
-    return bool(re.search(rf"\$\{{?{word}\b", step.bash or ""))
+    if planned.step.bash:
+        return bool(re.search(rf"\$\{{?{word}\b", planned.step.bash))
+    # In the JSON of its cells, a line starts after a quote or an escaped line break.
+    code = json.dumps(program_of(context, planned).code, ensure_ascii=False)
+    return bool(re.search(rf'(?:"|\\n){word} *(?::[^="]{{0,99}})?(?:=(?!=)|<-)', code))
