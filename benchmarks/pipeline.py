@@ -7,6 +7,7 @@ import json
 import random
 import shutil
 import sys
+import time
 from collections.abc import Callable
 from itertools import count
 from pathlib import Path
@@ -37,6 +38,8 @@ t(28) = 2.20, p = .036, and $(x + {n})^2 = x^2 + {twice}x + {square}$ gives its 
 The sample mass was 12.5 g. {filler}
 """
 FILLER = "The vessel was rinsed, dried and weighed again before the next trial began. " * 12
+# Our server stores task runs and artifacts after the answer. No peer should pay for that.
+QUIET_SECONDS = 1.5
 edits = count()
 
 
@@ -72,8 +75,12 @@ class Contest:
 
         def side(name: str, work: Callable[[bool], object]) -> Side:
             turns = iter(texts)
-            change = {True: lambda: lay(self.roots[name], {edit: next(turns)}), False: dict}
-            return Side(lambda: work(force), change[bool(edit)])
+
+            def prepare() -> None:
+                lay(self.roots[name], {edit: next(turns)} if edit else {})
+                time.sleep(QUIET_SECONDS)
+
+            return Side(lambda: work(force), prepare)
 
         peers = {"Snakemake": side("Snakemake", self.snakemake), "DVC": side("DVC", self.dvc)}
         compare(title, side("Chelate", self.chelate), peers, target=0.5, rounds=rounds)
@@ -171,7 +178,7 @@ def notebook(folder: Path) -> None:
             done = json.loads((folder / executed).read_text())
             return ["".join(cell["outputs"][0]["text"]) for cell in done["cells"]]
 
-        return Side(work)
+        return Side(work, lambda: time.sleep(QUIET_SECONDS))
 
     peers = {
         "nbclient": side("a.ipynb", PEERS / "jupyter-execute", "cells.ipynb", "--output", "a"),

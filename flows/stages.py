@@ -25,8 +25,13 @@ def take_stage(run: Run, stage: Stage) -> None:
 
 def _take_turns() -> State[Any]:
     stage, _ = current_stage.get()
-    for future in [gate.submit(name) for name in stage.names]:
-        future.wait()
+    try:
+        for future in [gate.submit(name) for name in stage.names]:
+            future.wait()
+    except BaseException:
+        # A stock worker cancels by a signal, and Prefect then waits for the tasks to end.
+        stage.stop()
+        raise
     if stage.cancelled:
         return Cancelled()
     if stage.failed or stage.fault:

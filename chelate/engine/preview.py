@@ -1,19 +1,22 @@
 """A dry run: what would run, what the cache would answer, and why."""
 
-from contextlib import closing
+from collections.abc import Callable, Iterator
+from contextlib import closing, suppress
 
 from pydantic import BaseModel
 
 from chelate.engine.caller import Caller
 from chelate.engine.run import Run
 from chelate.engine.turns import gate_of
-from chelate.errors import InputError
-from chelate.plan.plan import STAGES
+from chelate.errors import ChelateError, InputError
+from chelate.plan.plan import PASSES
 from chelate.plan.request import Request
 from chelate.plan.skills import PlannedSkill
 from chelate.plan.steps import PlannedStep
 from chelate.runner.skills import SkillWork
 from chelate.runner.steps import StepWork
+
+Work = SkillWork | StepWork
 
 
 class Planned(BaseModel):
@@ -29,49 +32,63 @@ class Preview(BaseModel):
 
 
 def preview(request: Request, caller: Caller) -> Preview:
-    rows: list[Planned] = []
     with closing(Run(request, caller)) as run:
-        for stage in STAGES:
-            if stage == "analysis":
-                for step in run.context.plan.steps:
-                    rows += _step(run, step)
-            items = run.context.inventory.items() if stage == "scan" else run.turns.expected_items()
-            for planned, units in run.turns.units(stage, items):
-                inputs = list(dict.fromkeys(item.path for unit in units for item in unit))
-                waits = [
-                    r.skill for r in rows if not r.cached and planned.skill.manifest.reads_gates
-                ]
-                rows += _row(run, planned, inputs, run.turns.skill_work(planned, units), waits)
-    return Preview(plan=rows)
+        rows: dict[str, Planned] = {}
+        for row, _ in _rows(run):
+            if row.skill in run.context.plan.scheduled:
+                rows.setdefault(row.skill, row)  # A screen has several passes.
+        return Preview(plan=list(rows.values()))
 
 
-def _step(run: Run, planned: PlannedStep) -> list[Planned]:
-    step = planned.step
-    inputs = [*filter(None, [step.notebook]), *planned.reads]
-    waits = [name for name in planned.needs if name not in run.ledger.entries]
-    try:
-        return _row(run, planned, inputs, run.turns.step_work(planned, {}), waits)
-    except InputError as problem:
-        return [
-            Planned(
-                stage="analysis", skill=planned.name, inputs=inputs, cached=False, why=str(problem)
+def warm_up(request: Request, caller: Caller, in_time: Callable[[], bool]) -> None:
+    """Load what a run will need, for as long as it has to wait anyway."""
+    with suppress(ChelateError, OSError), closing(Run(request, caller)) as run:
+        for row, work in _rows(run):
+            if not in_time():
+                break
+            if work and not row.cached and row.skill in run.context.plan.scheduled:
+                work.load(caller.cancellation)
+
+
+def _rows(run: Run) -> Iterator[tuple[Planned, Work | None]]:
+    uncached: list[str] = []
+    for stage in PASSES:
+        for planned, inputs, work in _steps(run) if stage == "analysis" else _skills(run, stage):
+            gate = gate_of(planned)
+            if isinstance(planned, PlannedStep):
+                waits = [name for name in planned.needs if name in uncached]
+            else:
+                scheduled = [name for name in uncached if name in run.context.plan.scheduled]
+                waits = scheduled if planned.skill.manifest.reads_gates else []
+            product = work.from_cache() if work and not waits else None
+            if product:
+                run.ledger.enter(run.ledger.judge(gate, product))
+                why = "nothing that it depends on has changed"
+            else:
+                uncached.append(gate.name)
+                why = (
+                    f"it depends on {waits[0]}, which has to run"
+                    if waits
+                    else work.why()
+                    if work
+                    else "its notebook cannot be read"
+                )
+            yield (
+                Planned(stage=stage, skill=gate.name, inputs=inputs, cached=bool(product), why=why),
+                work,
             )
-        ]
 
 
-def _row(
-    run: Run,
-    planned: PlannedSkill | PlannedStep,
-    inputs: list[str],
-    work: SkillWork | StepWork,
-    waits: list[str],
-) -> list[Planned]:
-    gate = gate_of(planned)
-    product = None if waits else work.from_cache()
-    if product:
-        run.ledger.enter(run.ledger.judge(gate, product))
-        why = "nothing that it depends on has changed"
-    else:
-        why = f"it depends on {waits[0]}, which has to run" if waits else work.why()
-    row = Planned(stage=gate.stage, skill=gate.name, inputs=inputs, cached=bool(product), why=why)
-    return [row] if gate.name in run.context.plan.scheduled else []
+def _steps(run: Run) -> Iterator[tuple[PlannedStep, list[str], Work | None]]:
+    for planned in run.context.plan.steps:
+        work = None
+        with suppress(InputError):
+            work = run.turns.step_work(planned, {})
+        yield planned, [*filter(None, [planned.step.notebook]), *planned.reads], work
+
+
+def _skills(run: Run, stage: str) -> Iterator[tuple[PlannedSkill, list[str], Work | None]]:
+    items = run.turns.items_for(stage) if stage == "scan" else run.turns.expected_items()
+    for planned, units in run.turns.units(stage, items):
+        inputs = list(dict.fromkeys(item.path for unit in units for item in unit))
+        yield planned, inputs, run.turns.skill_work(planned, units)

@@ -14,7 +14,7 @@ from chelate.engine.turns import Turns
 from chelate.errors import InputError, UsageError
 from chelate.gates.gate import FileHash, GateResult
 from chelate.gates.report import Report, now
-from chelate.plan.plan import STAGES, make_plan
+from chelate.plan.plan import PASSES, make_plan
 from chelate.plan.request import Project, Request
 from chelate.promotion import conclusion
 from chelate.runner.context import Context
@@ -42,7 +42,7 @@ class Run:
             request.command == "pipeline" and bool(flow_run_id) and not request.point
         )
         self.held_before: Report | None = None
-        self._stages_ahead = list(STAGES)
+        self._stages_ahead = list(PASSES)
         self._tidy: Callable[[], None] = lambda: None
         try:
             self._open(flow_run_id)
@@ -51,20 +51,19 @@ class Run:
             raise
 
     def stages(self) -> Iterator[Stage]:
-        """Each stage that has work, up to the first FAIL. New files are screened before use."""
+        """Each stage that has work, up to the first FAIL."""
         while self._stages_ahead:
+            self.caller.cancellation.check()
             name = self._stages_ahead.pop(0)
-            for each in (name, "scan") if name in ("ingest", "analysis") else (name,):
-                self.caller.cancellation.check()
-                turns = self.turns.of(each)
-                stage = Stage(each, turns, self.ledger, self.caller, self.request.keep_going)
-                if turns:
-                    yield stage
-                    stage.conclude()
-                if stage.failed and self.request.command != "check":
-                    self.report.terminated_by = stage.failed[0]
-                    self.ledger.skipped += self._left_undone()
-                    return
+            turns = self.turns.of(name)
+            stage = Stage(name, turns, self.ledger, self.caller, self.request.keep_going)
+            if turns:
+                yield stage
+                stage.conclude()
+            if stage.failed and self.request.command != "check":
+                self.report.terminated_by = stage.failed[0]
+                self.ledger.skipped += self._left_undone()
+                return
 
     def finish(self) -> Report:
         """Give the verdict. A pipeline that may be promoted is also sealed."""
@@ -106,7 +105,7 @@ class Run:
         cache = host().cache(state / "cache")
         plan = make_plan(request, project, cache.hashes)
         unconfined = any(not s.skill.manifest.confined for s in plan.skills)
-        if request.command == "run" and unconfined and project.is_workspace:
+        if request.command == "run" and unconfined and project.is_workspace and flow_run_id:
             self._lock(workspace)
         process = workspace.process if self._is_pipeline else state / "runs" / run
         mirrors = state / "mirrors"
@@ -183,7 +182,7 @@ class Run:
     def _left_undone(self) -> list[str]:
         plan, items = self.context.plan, self.turns.expected_items()
         names = []
-        for stage in self._stages_ahead:
+        for stage in (name for name in self._stages_ahead if name != "scan"):
             names += [step.name for step in plan.steps if stage == "analysis"]
             names += [planned.name for planned, _ in self.turns.units(stage, items)]
         return [name for name in names if name in plan.scheduled]

@@ -1,7 +1,10 @@
 """Decides whether a run that has no FAIL may be promoted, and seals it if so."""
 
 from collections.abc import Sequence
+from hashlib import sha256
 from pathlib import Path
+
+from pydantic_core import to_json
 
 from chelate.engine.judge import Gate
 from chelate.engine.ledger import Ledger
@@ -114,13 +117,16 @@ def _unmet(required: Sequence[str], results: Sequence[GateResult]) -> list[str]:
 
 def _identity(context: Context, ledger: Ledger, waivers: TomlFile) -> str:
     """Equal for two runs that differ only in when, why and how much of them came from the cache."""
-    gates = [
-        (name, entry.product.key, entry.product.files, entry.product.result.model_dump_json())
-        for name, entry in sorted(ledger.entries.items())
-        if entry.result.stage != "scan"
-    ]
     inputs = {path: seen.sha256 for path, seen in context.inventory.seen.items()}
-    return digest(context.plan.full, context.project.source.text, waivers.text, inputs, gates)
+    identity = sha256(
+        digest(context.plan.full, context.project.source.text, waivers.text, inputs).encode()
+    )
+    for name, entry in sorted(ledger.entries.items()):
+        if entry.result.stage != "scan":
+            identity.update(
+                to_json([name, entry.product.key, entry.product.files, entry.product.result])
+            )
+    return identity.hexdigest()
 
 
 def _files(context: Context) -> dict[str, tuple[str, str]]:
@@ -140,9 +146,9 @@ def _secrets(
     result = Result()
     hint = "Take it out of there, and replace the credential if the file has been shared."
     screens = [entry for entry in ledger.entries.values() if entry.result.stage == "scan"]
-    screened = {sha256 for entry in screens for sha256 in entry.product.inputs.values()}
+    screened = {content for entry in screens for content in entry.product.inputs.values()}
     unscreened = dict(texts)
-    for name, (file, sha256) in files.items():
+    for name, (file, content) in files.items():
         path = (
             name.removeprefix(bundle.INPUTS)
             if name.startswith(bundle.INPUTS)
@@ -152,7 +158,7 @@ def _secrets(
             result.error("secret", f"this holds the value of ${variable}", Place(path), hint=hint)
         is_own_record = name.startswith("gates/") or name.endswith(".png")
         if (
-            not (sha256 in screened or is_own_record)
+            not (content in screened or is_own_record)
             and Path(file).stat().st_size <= _SCANNED_UP_TO
         ):
             unscreened[path] = Path(file).read_text(errors="replace")

@@ -61,13 +61,17 @@ class Stage:
             pass
         except Exception as fault:
             self.fault = self.fault or fault
-            for other in self._turns.values():
-                other.cancellation.cancel()
+            self.stop()
             raise
         finally:
             turn.worked.set()
             turn.settled.set()
         return self._entries.get(name)
+
+    def stop(self) -> None:
+        """End all work that is under way."""
+        for turn in self._turns.values():
+            turn.cancellation.cancel()
 
     def conclude(self) -> None:
         """Raise what kept the stage from giving its verdicts."""

@@ -36,7 +36,7 @@ class Turns:
         if stage == "analysis":
             return self._steps()
         turns = []
-        for planned, units in self.units(stage, self._items_for(stage)):
+        for planned, units in self.units(stage, self.items_for(stage)):
             gate = gate_of(planned)
             if planned.name in self._plan.scheduled:
                 work = partial(self._run_skill, planned, units)
@@ -98,7 +98,7 @@ class Turns:
         }
         return StepWork(self._context, planned, earlier | needed)
 
-    def _items_for(self, stage: str) -> list[Item]:
+    def items_for(self, stage: str) -> list[Item]:
         inventory = self._context.inventory
         if stage == "gates" and self._context.request.point:
             return [item for item in inventory.items() if item.step]

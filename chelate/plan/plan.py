@@ -19,6 +19,8 @@ from chelate.workspace.patterns import find, matcher, walk
 from chelate.workspace.toml_file import faults_of
 
 STAGES = ("scan", "workspace", "ingest", "analysis", "gates", "processors", "meta")
+# The files that ingest and the steps make are screened before anything uses them.
+PASSES = ("scan", "workspace", "ingest", "scan", "analysis", "scan", "gates", "processors", "meta")
 MODES = {
     "a": {"ingest", "analysis", "gates", "processors"},
     "b": {"ingest"},

@@ -30,14 +30,14 @@ class PlannedSkill:
 
     def takes(self, item: Item, types: Sequence[str] | None = None) -> bool:
         types = self.skill.manifest.input_types if types is None else types
-        return not item.kinds.isdisjoint(types) or "any" in types or item.suffix in types
+        return bool(self._among([item], types))
 
     def units(self, items: Sequence[Item], code: Sequence[Item]) -> list[Unit]:
         """The calls of its function: none, if it has nothing to go on."""
         manifest = self.skill.manifest
         offered = self._offered(items, code)
         unasked = manifest.input_types if manifest.auto_types is None else manifest.auto_types
-        wanted = offered if self.asked else [i for i in offered if self.takes(i, unasked)]
+        wanted = offered if self.asked else self._among(offered, unasked)
         alone = any(self.options.get(name) for name in manifest.standalone) or (
             self.asked and not manifest.input_types
         )
@@ -45,13 +45,20 @@ class PlannedSkill:
             return [tuple(offered)] if wanted or alone else []
         return [*([()] if alone else []), *((item,) for item in wanted)]
 
+    @staticmethod
+    def _among(items: Sequence[Item], types: Sequence[str]) -> list[Item]:
+        if "any" in types:
+            return list(items)
+        kinds, suffixes = frozenset(types), [name for name in types if name[0] == "."]
+        return [i for i in items if i.kinds & kinds or (suffixes and i.suffix in suffixes)]
+
     def _offered(self, items: Sequence[Item], code: Sequence[Item]) -> list[Item]:
         screen = self.skill.manifest.screen
         wanted = matcher(self.table.inputs or ["."]).match
         offered: dict[tuple[str, bool], Item] = {}
-        for item in items:
+        for item in self._among(items, self.skill.manifest.input_types):
             # A conversion stands in only for a file that the skill cannot read as it is.
-            if self.takes(item) and wanted(item.path):
+            if wanted(item.path):
                 offered.setdefault((item.path, screen and item.converted), item)
         if screen or "step-notebook" in self.skill.manifest.input_types:
             types = None if screen else ["step-notebook"]

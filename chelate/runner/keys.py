@@ -6,7 +6,7 @@ import re
 import shutil
 import sys
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import requires
 from importlib.util import find_spec
@@ -35,8 +35,9 @@ class Facts:
         return cls(**json.loads(stored)) if stored else None
 
     def remember(self, cache: Cache, name: str) -> None:
-        if Facts.last(cache, name) != self:
-            cache.put({f"last {name}": json.dumps(asdict(self)).encode()})
+        entry = {f"last {name}": json.dumps(vars(self)).encode()}
+        if cache.get(list(entry)) != entry:
+            cache.put(entry)
 
     def changes_since(self, last: "Facts | None") -> str:
         if last is None:

@@ -10,10 +10,11 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
 from functools import cached_property
+from hashlib import sha256
 from urllib.parse import quote
 
 import psutil
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from chelate.cancellation import Cancellation
 from chelate.errors import UsageError
@@ -28,6 +29,7 @@ from chelate.sessions.interpreters import find_interpreter
 from chelate.skill import Place, Result
 from chelate.workspace.atomic import remove_tree
 from chelate.workspace.hashes import digest
+from chelate.workspace.toml_file import Fault
 
 NETWORK_SECONDS = 24 * 3600
 # A second process has to import the skill again, so quick work stays in the first.
@@ -44,8 +46,8 @@ class Call(BaseModel):
     """One call's answer, as the cache holds it."""
 
     result: Result
-    artifacts: dict[str, str] = {}
-    reads: dict[str, str | None] = {}
+    artifacts: dict[str, str] = Field(default_factory=dict)
+    reads: dict[str, str | None] = Field(default_factory=dict)
     expires: float | None = None
 
 
@@ -65,8 +67,6 @@ class SkillWork:
         self._manifest = planned.skill.manifest
         self._units = units
         self._gates = gates if self._manifest.reads_gates else ()
-        self._fixed = skill_settings(planned.skill, context.env)
-        self._process_key = digest(str(planned.skill.folder), self._fixed)
         self._calls: dict[int, Call] = {}
         self._fresh: dict[str, bytes] = {}
         self._lapsed: list[str] = []
@@ -75,14 +75,12 @@ class SkillWork:
     def check_options(self, cancellation: Cancellation) -> None:
         """Only the skill's own code knows its options, and that never runs in the worker."""
         context, planned = self._context, self._planned
-        key = f"options {digest(self._fixed, planned.options)}"
-        if not planned.options or self._lacks() or context.cache.get([key]):
+        if not planned.options:
             return
-        try:
-            skill, env = planned.skill, context.env
-            with context.host.skills.process(skill, self._process_key, env, cancellation) as child:
-                faults = child.ask({"validate": planned.options}, 120, lambda _: None)["faults"]
-        except SkillFault:  # Its gate will say so.
+        key = f"options {digest(self._fixed, planned.options)}"
+        if self._lacks() or context.cache.get([key]):
+            return
+        if (faults := self.load(cancellation)) is None:
             return
         if not faults:
             context.cache.put({key: b"valid"})
@@ -90,6 +88,18 @@ class SkillWork:
         if typed := [text for at, text in faults if at and at[0] in context.request.options]:
             raise UsageError("\n".join(f"--set for {planned.name}: {text}" for text in typed))
         raise context.project.source.error(*((["skill", planned.name, *at], t) for at, t in faults))
+
+    def load(self, cancellation: Cancellation) -> list[Fault] | None:
+        """Get a process ready. Returns the options' faults, or None if the skill does not load."""
+        planned, skills = self._planned, self._context.host.skills
+        with (
+            suppress(SkillFault),  # Its gate will say so.
+            skills.process(
+                planned.skill, self._process_key, self._context.env, cancellation
+            ) as child,
+        ):
+            return list(child.ask({"validate": planned.options}, 120, lambda _: None)["faults"])
+        return None
 
     def from_cache(self) -> Product | None:
         self._look_up()
@@ -119,6 +129,14 @@ class SkillWork:
         return product
 
     @cached_property
+    def _fixed(self) -> dict[str, str]:
+        return skill_settings(self._planned.skill, self._context.env)
+
+    @cached_property
+    def _process_key(self) -> str:
+        return digest(str(self._planned.skill.folder), self._fixed)
+
+    @cached_property
     def _facts(self) -> Facts:
         settings = {**self._fixed, "its options": digest(self._planned.options)}
         if self._manifest.network:
@@ -138,7 +156,9 @@ class SkillWork:
     def _keys(self) -> list[str]:
         shared = digest(self._facts.settings)
         return [
-            digest(shared, [(i.path, i.sha256, i.step, i.converted) for i in unit])
+            sha256(
+                f"{shared}{[(i.path, i.sha256, i.step, i.converted) for i in unit]!a}".encode()
+            ).hexdigest()
             for unit in self._units
         ]
 
@@ -165,8 +185,8 @@ class SkillWork:
     def _lapse_of(self, call: Call) -> str | None:
         if call.expires and call.expires < time.time():
             return "its network answers have expired"
-        for path, sha256 in call.reads.items():
-            if self._hash_at(path) != sha256:
+        for path, content in call.reads.items():
+            if self._hash_at(path) != content:
                 return f"{path} changed"
         if not all(map(self._context.cache.holds, call.artifacts.values())):
             return "a file of its last result is no longer in the cache"
@@ -284,9 +304,12 @@ class SkillWork:
 
     def _product(self, why: str | None, merged: Result | None = None) -> Product:
         merged = merged or Result()
-        inputs = {i.path: i.sha256 for unit in self._units for i in unit if not i.converted}
         seen = self._context.inventory.seen
-        inputs |= {i.path: seen[i.path].sha256 for u in self._units for i in u if i.converted}
+        inputs = {
+            item.path: seen[item.path].sha256 if item.converted else item.sha256
+            for unit in self._units
+            for item in unit
+        }
         product = Product(merged, digest(self._keys), inputs, why=why)
         summaries = []
         for number, call in sorted(self._calls.items()):
@@ -296,8 +319,9 @@ class SkillWork:
             merge(merged, call.result)
             for path, name in call.result.conversions.items():
                 merged.conversions[path] = folder + name
-            inputs |= {path: sha256 for path, sha256 in call.reads.items() if sha256}
-            product.files |= {folder + name: sha256 for name, sha256 in call.artifacts.items()}
+            inputs.update((path, content) for path, content in call.reads.items() if content)
+            for name, content in call.artifacts.items():
+                product.files[folder + name] = content
             if summary := call.result.summary:
                 for name in call.artifacts:
                     summary = summary.replace(f"]({name})", f"]({quote(inner + name)})")

@@ -10,6 +10,7 @@ from functools import cached_property
 
 from pydantic import BaseModel
 
+from chelate.cancellation import Cancellation
 from chelate.plan.steps import INGESTED, PlannedStep
 from chelate.runner.context import Context, Controls, Outcome, Product, Recorder
 from chelate.runner.keys import Facts, engine_source, some_of
@@ -45,6 +46,11 @@ class StepWork:
         self._step = planned.step
         self._earlier = earlier
         self._program = program_of(context, planned)
+
+    def load(self, _: Cancellation) -> None:
+        """Start getting a kernel ready."""
+        if self._step.notebook:
+            self._context.host.pool.warm(self._program.interpreter, self._context.env)
 
     def from_cache(self) -> Product | None:
         cache = self._context.cache

@@ -93,11 +93,12 @@ class Connection:
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         deadline = time.monotonic() + _START_SECONDS
         status: int | None = 0
+        service = None
         while not self.is_running():
             if status or time.monotonic() > deadline:
                 last = address.log.read_text(errors="replace").strip().rpartition("\n")[2]
                 raise EngineError(f"The service did not start: {last}\nIts log is {address.log}.")
-            if status == 0:  # Not started yet, or it gave way to one that has since gone.
+            if service is None or status == 0:  # It gave way to one that has since gone.
                 with address.log.open("ab") as log:
                     service = subprocess.Popen(
                         [sys.executable, "-P", "-m", "chelate.service.main"],
@@ -110,7 +111,7 @@ class Connection:
                     )
             time.sleep(0.01)
             status = service.poll()
-        if service.returncode is None:
+        if service and service.returncode is None:
             service.returncode = 0  # It outlives this process by design.
 
     def close(self) -> None:

@@ -4,6 +4,7 @@ import json
 import logging
 import os
 import secrets
+import select
 import socket
 import subprocess
 import sys
@@ -30,6 +31,8 @@ _SERVER_SETTINGS = {
     "PREFECT_SERVER_LOGGING_LEVEL": "WARNING",
 }
 _MOST_RESTARTS = 3
+# Imports make much that lasts and little to collect, and collecting would add a fifth to them.
+_RUN_SERVER = "import gc; gc.disable(); from chelate.service.server import main; main()"
 
 
 def client_settings(address: Address) -> dict[str, str]:
@@ -67,6 +70,11 @@ class EmbeddedServer:
     def pid(self) -> int:
         return self._process.pid
 
+    def is_up(self) -> bool:
+        """It closes its standard output when it is about to answer."""
+        assert self._process.stdout
+        return bool(select.select([self._process.stdout], [], [], 0)[0])
+
     @property
     def settings(self) -> dict[str, str]:
         """For the worker."""
@@ -95,9 +103,10 @@ class EmbeddedServer:
         }
         (address.folder / "prefect").mkdir(exist_ok=True)
         return subprocess.Popen(
-            [sys.executable, "-P", "-m", "chelate.service.server", str(self._listener.fileno())],
+            [sys.executable, "-P", "-c", _RUN_SERVER, str(self._listener.fileno())],
             pass_fds=[self._listener.fileno()],
             stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
             env=os.environ | client_settings(address) | self.settings | _SERVER_SETTINGS | settings,
         )
 

@@ -1,12 +1,13 @@
 """Operations that run gates: the pipeline, a check, and one skill."""
 
+import threading
 from typing import Any
 
 from prefect import Flow
 from prefect.client.schemas.objects import FlowRun
 
 from chelate.engine.caller import Caller
-from chelate.engine.preview import Preview, preview
+from chelate.engine.preview import Preview, preview, warm_up
 from chelate.flows import pipeline as flows
 from chelate.gates.report import Report
 from chelate.plan.request import Mode, Project, Request
@@ -40,6 +41,7 @@ def pipeline(
     )
     if dry_run:
         return preview(request, call.caller())
+    _use_the_wait(call, request)
     flow_run = create_pipeline_run(call, request, deployed=_may_be_held(call, request))
     return follow(call, flows.pipeline, flow_run, call.caller())
 
@@ -64,6 +66,7 @@ def run(
 
 
 def _run(call: Call, flow: Flow[Any, Any], request: Request, name: str) -> Report:
+    _use_the_wait(call, request)
     flows.current_request.set(request)
     return follow(call, flow, call.service.flow_runs.create(flow, name, {}), call.caller())
 
@@ -80,6 +83,15 @@ def create_pipeline_run(call: Call, request: Request, *, deployed: bool) -> Flow
     deployment_id = call.service.registry.pipeline_of(request) if deployed else None
     parameters = request.model_dump(mode="json", include=_PIPELINE_PARAMETERS)
     return flow_runs.create(flows.pipeline, request.root.name, parameters, deployment_id)
+
+
+def _use_the_wait(call: Call, request: Request) -> None:
+    """The server takes seconds longer to start than the worker does."""
+    server = call.service.server
+    if server and not server.is_up():
+        caller = Caller(call.env, cancellation=call.cancellation)
+        arguments = (request, caller, lambda: not server.is_up())
+        threading.Thread(target=warm_up, args=arguments, name="warm-up", daemon=True).start()
 
 
 def _may_be_held(call: Call, request: Request) -> bool:

@@ -7,18 +7,30 @@ import socket
 import sqlite3
 import sys
 import threading
+import zlib
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, closing
 from pathlib import Path
+from typing import Any
 
+import prefect
 import uvicorn
 from filelock import FileLock
 from prefect.server.api.server import create_app
 from prefect.server.database.configurations import AioSqliteConfiguration
 from prefect.server.database.dependencies import set_database_config
 from prefect.server.utilities.messaging.memory import Topic
+from prefect.settings import temporary_settings
 from sqlalchemy import text
 from sqlalchemy.ext.asyncio import AsyncSession, AsyncSessionTransaction
+
+_VERSION = zlib.crc32(prefect.__version__.encode()) >> 1
+# Half a second at each start, and needed only once for a database and a version of Prefect.
+_PREPARATIONS: Any = (
+    "server.database.migrate_on_start",
+    "server.register_blocks_on_start",
+    "server.memoize_block_auto_registration",
+)
 
 
 class ImmediateWrites(AioSqliteConfiguration):
@@ -43,25 +55,30 @@ class ImmediateWrites(AioSqliteConfiguration):
                 yield transaction
 
 
-def main(listener: socket.socket) -> None:
+def main() -> None:
+    listener = socket.socket(fileno=int(sys.argv[1]))
     folder = Path(os.environ["PREFECT_HOME"])
     # The server of a worker that was killed may still be writing its last records.
     with FileLock(folder / "server.lock"):
         database = folder / "prefect.db"
-        _set_aside_if_damaged(database)
+        is_new = _prepared_for(database) != _VERSION
         set_database_config(ImmediateWrites(connection_url=f"sqlite+aiosqlite:///{database}"))
-        config = uvicorn.Config(
-            create_app(final=True),
-            log_level="warning",
-            access_log=False,
-            timeout_keep_alive=60,
-            timeout_graceful_shutdown=2,
-        )
-        server = uvicorn.Server(config)
-        gc.freeze()
-        gc.enable()
-        with asyncio.Runner(loop_factory=config.get_loop_factory()) as runner:
-            runner.run(_serve(server, listener))
+        with temporary_settings(dict.fromkeys(_PREPARATIONS, is_new)):
+            config = uvicorn.Config(
+                create_app(final=True),
+                log_level="warning",
+                access_log=False,
+                timeout_keep_alive=60,
+                timeout_graceful_shutdown=2,
+            )
+            os.dup2(2, 1)  # Closing the pipe tells the worker that the wait is nearly over.
+            gc.freeze()
+            gc.enable()
+            with asyncio.Runner(loop_factory=config.get_loop_factory()) as runner:
+                runner.run(_serve(uvicorn.Server(config), listener))
+        with closing(sqlite3.connect(database)) as connection:
+            connection.execute(f"PRAGMA user_version = {_VERSION}")
+    os._exit(0)  # Tearing down the interpreter would keep `service stop` waiting for a second.
 
 
 async def _serve(server: uvicorn.Server, listener: socket.socket) -> None:
@@ -80,22 +97,24 @@ async def _serve(server: uvicorn.Server, listener: socket.socket) -> None:
 
     threading.Thread(target=watch_parent, daemon=True).start()
     await server.serve(sockets=[listener])
+    if not server.started:
+        raise SystemExit("The Prefect server did not start.")
 
 
-def _set_aside_if_damaged(database: Path) -> None:
-    """It holds only the UI's history."""
+def _prepared_for(database: Path) -> int | None:
+    """The `_VERSION` that last ran on it to a clean end. A damaged one is set aside.
+
+    It holds only the UI's history.
+    """
     try:
         if database.exists():
             with closing(sqlite3.connect(database)) as connection:
                 connection.execute("SELECT count(*) FROM sqlite_master")
-                return
+                return int(connection.execute("PRAGMA user_version").fetchone()[0])
     except sqlite3.DatabaseError as problem:
         if problem.sqlite_errorname not in ("SQLITE_CORRUPT", "SQLITE_NOTADB"):
             raise
         database.replace(database.with_suffix(".damaged"))
     for suffix in ("-wal", "-shm"):
         Path(f"{database}{suffix}").unlink(missing_ok=True)
-
-
-if __name__ == "__main__":
-    main(socket.socket(fileno=int(sys.argv[1])))
+    return None

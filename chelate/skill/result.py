@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import asdict, replace
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from chelate.errors import CorruptInput, InputError
 from chelate.gates.finding import Finding, Place, Severity
@@ -14,15 +14,15 @@ from chelate.gates.gate import Evidence
 
 
 class Result(BaseModel):
-    findings: list[Finding] = []
-    counts: dict[str, int] = {}
-    data: dict[str, Any] = {}
+    findings: list[Finding] = Field(default_factory=list)
+    counts: dict[str, int] = Field(default_factory=dict)
+    data: dict[str, Any] = Field(default_factory=dict)
     """The skill's own results, as JSON, by input path."""
     summary: str = ""
     """Markdown for the gate's report. It may show artifacts, by their names in `job.output`."""
     evidence: Evidence | None = None
     """The weakest evidence that the checks rest on, if that is not the manifest's."""
-    conversions: dict[str, str] = {}
+    conversions: dict[str, str] = Field(default_factory=dict)
     """For ingest: an input's path, and the artifact that later stages read in its place."""
     transient: bool = False
     """Set after an outage, so that the result is not cached."""

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from collections.abc import Iterable
 from pathlib import Path
 
 
@@ -27,6 +28,15 @@ def link_atomically(link: Path, target: str) -> None:
     draft = _draft(link)
     draft.symlink_to(target)
     draft.replace(link)
+
+
+def make_parents(folder: Path, names: Iterable[str]) -> None:
+    """Make the folders that these files, relative to `folder`, will need."""
+    for parent in sorted({name.rpartition("/")[0] for name in names}):
+        try:
+            os.mkdir(f"{folder}/{parent}")
+        except (FileNotFoundError, FileExistsError):
+            os.makedirs(f"{folder}/{parent}", exist_ok=True)
 
 
 def remove_tree(folder: Path) -> None:

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-from chelate.workspace.atomic import write_atomically
+from chelate.workspace.atomic import make_parents, write_atomically
 from chelate.workspace.hashes import LARGE, Hashes, sha256_of
 
 _NOT_DAMAGE = ("SQLITE_FULL", "SQLITE_BUSY", "SQLITE_IOERR", "SQLITE_CANTOPEN")
@@ -82,14 +82,15 @@ class Cache:
     def holds(self, sha256: str) -> bool:
         file = self.file(sha256)
         try:
-            return self.hashes.see(file, linked=os.stat(file).st_size >= LARGE).sha256 == sha256
+            if os.stat(file).st_size < LARGE:
+                return sha256_of(file) == sha256
+            return self.hashes.see(file, linked=True).sha256 == sha256
         except OSError:
             return False
 
     def restore(self, files: Mapping[str, str], folder: Path) -> None:
         """Lay cached files, given as name and hash, into a folder as read-only links."""
-        for parent in {os.path.dirname(name) for name in files}:
-            os.makedirs(f"{folder}/{parent}", exist_ok=True)
+        make_parents(folder, files)
         for name, sha256 in files.items():
             try:
                 os.link(self.file(sha256), f"{folder}/{name}")

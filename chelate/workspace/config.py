@@ -39,8 +39,10 @@ def _duration(value: object) -> object:
 
 
 WorkspacePath = Annotated[str, AfterValidator(_workspace_path)]
-Patterns = Annotated[list[WorkspacePath], BeforeValidator(_listed)]
-Names = Annotated[list[str], BeforeValidator(_listed)]
+_ONE_OR_MORE = BeforeValidator(_listed, json_schema_input_type=str | list[str])
+Patterns = Annotated[list[WorkspacePath], _ONE_OR_MORE]
+Names = Annotated[list[str], _ONE_OR_MORE]
+_DURATION = BeforeValidator(_duration, json_schema_input_type=float | str)
 
 
 class Table(BaseModel):
@@ -117,9 +119,7 @@ class Schedule(Table):
 
     cron: str | None = None
     """Such as `0 6 * * *`."""
-    interval: (
-        Annotated[timedelta, BeforeValidator(_duration), Field(ge=timedelta(seconds=1))] | None
-    ) = None
+    interval: Annotated[timedelta, Field(ge=timedelta(seconds=1)), _DURATION] | None = None
     """Seconds, or a number with `s`, `m`, `h` or `d`."""
     timezone: str | None = None
     """Such as `Asia/Shanghai`. By default, this machine's."""

@@ -45,6 +45,7 @@ class Hashes:
         self._index = index
         self._known: dict[str, Seen] = {}
         self._saving = threading.Lock()
+        self._used: set[str] = set()
         self._changed = False
         self._size_when_pruned = 0
         if index:
@@ -57,6 +58,7 @@ class Hashes:
         """`linked` is for the engine's own read-only files, whose `ctime` moves with each link."""
         stat = os.stat(file)
         known = self._known.get(file)
+        self._used.add(file)
         if known and (known._replace(ctime=stat.st_ctime_ns) if linked else known).describes(stat):
             return known
         # A second write within one tick of the file system's clock would leave the same times.
@@ -80,11 +82,17 @@ class Hashes:
 
     def save(self) -> None:
         with self._saving:
+            used, self._used = self._used, set()
             if not (self._index and self._changed):
                 return
             self._changed = False
             known = self._known.copy()
             if len(known) > 2 * self._size_when_pruned + 1000:
-                known = {file: seen for file, seen in known.items() if os.path.exists(file)}
+                # Each promotion brings new names. Only a large file is worth keeping unasked.
+                known = {
+                    file: seen
+                    for file, seen in known.items()
+                    if (file in used or seen.size >= LARGE) and os.path.exists(file)
+                }
                 self._known, self._size_when_pruned = known.copy(), len(known)
             write_atomically(self._index, zlib.compress(json.dumps(known).encode(), 1))

@@ -31,6 +31,16 @@ def test_the_demo_promotes_and_then_catches_its_planted_error(chelate, tmp_path)
     assert "The Prefect UI is at http://127.0.0.1:" in done.stdout
 
 
+def test_a_dry_run_knows_when_everything_is_cached(chelate):
+    shutil.copytree(EXAMPLES / "kinetics", chelate.cwd, dirs_exist_ok=True)
+    before = chelate.json("pipeline", "--dry-run")["plan"]
+    assert not (chelate.cwd / "process").exists()
+    report = chelate.json("pipeline")
+    after = chelate.json("pipeline", "--dry-run")["plan"]
+    assert [(row["skill"], row["cached"]) for row in before] == [(s, False) for s in gates(report)]
+    assert [(row["skill"], row["cached"]) for row in after] == [(s, True) for s in gates(report)]
+
+
 def test_init_never_overwrites(chelate, write):
     assert "chelate.toml" in chelate.json("init")["created"]
     assert "nothing to check" in chelate("pipeline").stderr
