@@ -24,6 +24,7 @@ class Commands:
         self.parser = _Parser(prog="chelate", description=description, allow_abbrev=False)
         self.parser.add_argument("--version", action="version", version=f"chelate {version}")
         self._commands = self.parser.add_subparsers(metavar="COMMAND", title="commands")
+        self.parsers = self._commands.choices
 
     def add(
         self, name: str, handler: Handler, *, root: bool = True, json: bool = True

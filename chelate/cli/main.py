@@ -21,18 +21,23 @@ _GROUPS = (
     "workbench",
     "service",
     "sweeps",
+    "completion",
 )
 
 
-def main(argv: list[str] | None = None) -> int:
-    commands = Commands(chelate.__doc__ or "", chelate.__version__)
+def commands() -> Commands:
+    table = Commands(chelate.__doc__ or "", chelate.__version__)
     for group in _GROUPS:
-        import_module(f"chelate.cli.{group}").register(commands)
+        import_module(f"chelate.cli.{group}").register(table)
+    return table
+
+
+def main(argv: list[str] | None = None) -> int:
     argv = sys.argv[1:] if argv is None else argv
     for stream in (sys.stdout, sys.stderr):
         getattr(stream, "reconfigure", lambda **_: None)(errors="backslashreplace")
     try:
-        arguments = commands.parse(argv)
+        arguments = commands().parse(argv)
         status = int(arguments.handler(arguments) or 0)
         sys.stdout.flush()
     except ChelateError as problem:

@@ -15,6 +15,9 @@ if TYPE_CHECKING:
 def register(commands: Commands) -> None:
     parser = commands.add("init", init, root=False)
     parser.add_argument("folder", metavar="DIR", nargs="?", default=".", help="default: here")
+    parser.add_argument(
+        "--example", metavar="NAME", help="start from kinetics, pendulum, sleep or classifier"
+    )
     commands.add("list", skills)
     commands.add("status", status)
     commands.add("doctor", doctor)
@@ -37,20 +40,32 @@ def workspace_if_any(arguments: Namespace) -> Workspace | None:
 
 
 def init(arguments: Namespace) -> None:
-    """Make a workspace. It never overwrites a file."""
+    """Make a workspace, or adopt the project that is there. It never overwrites a file."""
+    import os
     from pathlib import Path
 
-    from chelate.workspace.template import lay_down
+    from chelate.adoption.project import Adoption, python_of, refuse_clashes
+    from chelate.workspace.layout import CONFIG
+    from chelate.workspace.template import create, lay_down, lay_down_example
 
-    root = Path(arguments.folder).expanduser().resolve()
-    created = lay_down(root)
+    root = Path(os.path.realpath(os.path.expanduser(arguments.folder)))
+    created, notes = [], ["Nothing was changed."]
+    if arguments.example or not (root / CONFIG).exists():
+        refuse_clashes(root)
+        if arguments.example:
+            created = lay_down_example(root, arguments.example)
+            notes = ["Run `chelate pipeline` there. README.md says how to plant an error."]
+        elif adoption := root.is_dir() and Adoption.of(root, os.environ):
+            created = create(root, {CONFIG: adoption.config().encode(errors="replace")})
+            notes = [*adoption.summary(), f"Look over {CONFIG}, then run `chelate pipeline`."]
+        else:
+            created = lay_down(root, python_of(root, os.environ))
+            notes = ["Put your files in material/initial/, and run `chelate pipeline`."]
     if arguments.json:
-        print_json({"root": str(root), "created": created})
-    elif created:
-        print(f"{root} is a workspace. Created:", *(f"  {name}" for name in created), sep="\n")
-        print("Put your files in material/initial/, and run `chelate pipeline`.")
+        print_json({"root": str(root), "created": created, "notes": notes})
     else:
-        print(f"{root} is a workspace already. Nothing was changed.")
+        print(f"{root} is a workspace{'. Created:' if created else ' already.'}")
+        print(*map(safe, [*(f"  {name}" for name in created), *notes]), sep="\n")
 
 
 def skills(arguments: Namespace) -> None:
