@@ -53,6 +53,8 @@ class Client:
     session to open or to go back to; by default it is a new one.
     """
 
+    _connect: type[Connection] = Connection
+
     def __init__(
         self,
         root: str | Path | None = None,
@@ -101,7 +103,7 @@ class Client:
         try:
             connection = self._idle.pop()
         except IndexError:
-            connection = Connection(str(self.root), self._env)
+            connection = self._connect(str(self.root), self._env)
         try:
             with (cancellation or Cancellation()).calling(connection.cancel):
                 return connection.call(operation, parameters, on_event)

@@ -23,6 +23,7 @@ class Outputs:
         self._limit = STREAM_IN_NOTEBOOK if spill else sys.maxsize
         self._items: list[Output | tuple[str, Transcript]] = []
         self._kept = {"stdout": 0, "stderr": 0}
+        self._redrawing = dict.fromkeys(self._kept, False)
         self._clear_on_next = False
         self.streams = {
             name: Transcript(
@@ -73,8 +74,11 @@ class Outputs:
         room = self._limit - self._kept[name]
         self._kept[name] += len(text)
         # Past the limit, text joins the stream's last block, or two streams that take turns
-        # would grow without bound.
-        for item in reversed(self._items[-1:] if room > 0 else self._items):
+        # would grow without bound. So does a progress bar, which is redrawn where it began.
+        joins = room <= 0 or self._redrawing[name]
+        _, ended, last_line = text.rpartition("\n")
+        self._redrawing[name] = "\r" in last_line or (self._redrawing[name] and not ended)
+        for item in reversed(self._items if joins else self._items[-1:]):
             if isinstance(item, tuple) and item[0] == name:
                 item[1].write(text)
                 return
@@ -84,6 +88,8 @@ class Outputs:
 
     def _display(self, kind: str, content: dict[str, Any]) -> None:
         shown = {"data": content.get("data") or {}, "metadata": content.get("metadata") or {}}
+        if isinstance(text := shown["data"].get("text/plain"), str):
+            shown["data"]["text/plain"] = clip(text, self._limit)
         display_id = (content.get("transient") or {}).get("display_id")
         for earlier in self._displays.get(display_id or "", []):
             earlier.update(shown)

@@ -23,7 +23,7 @@ _PICTURES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 _MARKDOWN = (
     MarkdownIt("commonmark")
     .enable(["table", "strikethrough"])
-    .use(dollarmath_plugin, double_inline=True, allow_labels=False)
+    .use(dollarmath_plugin, double_inline=True, allow_labels=False, allow_digits=False)
     .use(amsmath_plugin)
 )
 
@@ -34,6 +34,7 @@ def cell_view(whole: WholeCell) -> dict[str, Any]:
     omitted = max(len(outputs) - _OUTPUTS, 0)
     limit = _TEXT_WHILE_RUNNING if whole.started else _TEXT
     executions = history(cell, "executions")
+    is_cleared = not (outputs or cell.get("execution_count"))
     return {
         "id": cell["id"],
         "type": cell["cell_type"],
@@ -44,7 +45,7 @@ def cell_view(whole: WholeCell) -> dict[str, Any]:
         "state": whole.state,
         "elapsed": whole.started and time.time() - whole.started,
         "count": cell.get("execution_count"),
-        "last": executions[-1] if executions else None,
+        "last": executions[-1] if executions and not is_cleared else None,
         # A traceback names a cell by the count that it had when it defined the function.
         "counts": {str(run.get("execution_count")): run.get("at") for run in executions},
         "outputs": [_output_view(output, limit) for output in outputs[omitted:]],

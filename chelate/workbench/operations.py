@@ -2,7 +2,6 @@
 
 import base64
 import mimetypes
-import threading
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, cast
@@ -22,15 +21,21 @@ _PICTURE_BYTES = 20 << 20
 
 
 def operations_of(client: Client) -> dict[str, Callable[..., Any]]:
-    sessions, gates, onlooker = _Sessions(client), Gates(client), _Onlooker()
+    onlooker = _Onlooker(client.root, by="person")
+    sessions, gates = _Sessions(onlooker), Gates(client)
 
     def overview() -> dict[str, Any]:
-        found = onlooker.sessions()
+        found = None
+        with suppress(EngineError):
+            found = onlooker.ask("session_list", {})
         pulse = gates.pulse(follow=found is not None)
         return {"root": client.root, "sessions": found or [], "gates": pulse}
 
+    def wake() -> None:
+        client.ask("status", {})
+
     offered: list[Callable[..., Any]] = [
-        *(overview, difference),
+        *(overview, wake, difference),
         *(sessions.tool, sessions.snapshot, sessions.history, sessions.picture),
         *(sessions.pin, sessions.close),
         *(gates.start, gates.cancel, gates.findings, gates.report_page, gates.prefect),
@@ -39,19 +44,15 @@ def operations_of(client: Client) -> dict[str, Callable[..., Any]]:
     return {function.__name__: validate_call(function) for function in offered}
 
 
-class _Onlooker(Connection):
+class _Onlooker(Client):
     """The page asks all the time, which must not start a service that its user has stopped."""
 
-    _turn = threading.Lock()
+    class _IfRunning(Connection):
+        def start(self) -> None:
+            if not self.is_running():
+                raise EngineError("The service has stopped.")
 
-    def start(self) -> None:
-        if not self.is_running():
-            raise EngineError("The service is not running.")
-
-    def sessions(self) -> Any:
-        with self._turn, suppress(EngineError):
-            return self.call("session_list")
-        return None
+    _connect = _IfRunning
 
 
 class _Sessions:

@@ -19,7 +19,7 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from chelate.agent.client import Client
-from chelate.errors import ChelateError
+from chelate.errors import ChelateError, EngineError
 from chelate.workbench.libraries import library_routes
 from chelate.workbench.operations import operations_of
 
@@ -93,6 +93,8 @@ class Workbench:
             return _answer({"error": "The body must be a JSON object."}, 400)
         try:
             return _answer(await to_thread.run_sync(call, abandon_on_cancel=True))
+        except EngineError as problem:
+            return _answer({"error": str(problem)}, 503)
         except (ChelateError, ValidationError, OSError) as problem:
             return _answer({"error": str(problem)}, 400)
         except Exception as fault:

@@ -4,8 +4,8 @@ from itertools import count
 
 import pytest
 from browser import chromium, laptop
+from page import serving
 from playwright.sync_api import expect
-from workbench import serving
 
 from chelate.agent import Client
 from chelate.errors import UsageError

@@ -1,8 +1,8 @@
 import re
 
+from page import button, tab
 from playwright.sync_api import expect
 from projects import UNBALANCED, bash, config
-from workbench import button, tab
 
 
 def test_a_person_follows_a_run_decides_on_a_waiver_and_approves(page, agent, root, tmp_path):

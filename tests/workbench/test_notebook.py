@@ -1,9 +1,9 @@
 import json
 import re
 
+from page import button, cell, fill, run, source, tab
 from playwright.sync_api import expect
 from projects import notebook
-from workbench import button, cell, fill, run, source, tab
 
 PIXEL = "data:image/gif;base64,R0lGODlhAQABAAAAACwAAAAAAQABAAACAkQBADs="
 DRAWING = '<svg xmlns="http://www.w3.org/2000/svg" width="300" height="90"/>'
@@ -20,12 +20,12 @@ def test_the_keys_run_add_move_retype_and_delete_cells(page, agent, root):
     expect(cell(page, 0).locator(".output")).to_have_text("42")
     expect(source(page, 0).locator("span").first).to_have_text("import")
     expect(source(page, 1)).to_be_focused()
-    page.keyboard.insert_text("# Period\n$T = 2\\pi\\sqrt{L/g}$, and $a_1 * b_2 * c$")
+    page.keyboard.insert_text("# Period\n$T = 2\\pi\\sqrt{L/g}$, and $a_1 * b_2 * \\mathbb{RE}$")
     page.keyboard.press("Escape")
     page.keyboard.press("m")
     expect(cell(page, 1).locator("h1")).to_have_text("Period")
     expect(cell(page, 1).locator("math msqrt")).to_be_visible()
-    expect(cell(page, 1).locator("math")).to_have_count(2)
+    expect(cell(page, 1).locator("math")).to_contain_text(["T", "ℝ𝔼"])
     page.keyboard.press("Alt+ArrowUp")
     expect(cell(page, 0)).to_contain_text("Period")
     page.keyboard.type("dd")
@@ -48,6 +48,7 @@ def test_completions_come_from_the_kernel(page):
 
 def test_cells_queue_stream_and_stop(page, agent, tmp_path):
     bar = "from tqdm import tqdm\nbar = tqdm(total=2, mininterval=0)\nbar.update()\n"
+    bar += "print('between', flush=True)\n"
     fill(page, 0, f"{bar}{held_until(tmp_path / 'go')}bar.update()\n{held_until(tmp_path / 'no')}")
     agent.nb_add_cell(source="'second'")
     button(page, "Run All").click()
@@ -74,6 +75,13 @@ def test_restarting_loses_variables_and_clearing_loses_outputs(page):
         button(page, label).click()
         expect(outputs).to_have_count(shown)
         expect(kept).to_have_count(variables)
+
+
+def test_a_kernel_that_dies_says_so_and_restarts(page):
+    expect(run(page, 0, "import os; os._exit(1)").locator(".status.dead")).to_be_visible()
+    expect(page.locator(".banner")).to_contain_text("The kernel has died")
+    button(page, "Restart").click()
+    expect(run(page, 0, "'y' * 10**7").locator(".value")).to_contain_text("[... cut ...]")
 
 
 def test_long_text_folds_and_figures_share_a_row_and_zoom(page):

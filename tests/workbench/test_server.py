@@ -5,8 +5,8 @@ import httpx
 import psutil
 import pytest
 from browser import laptop
+from page import button, run, serving, tab
 from playwright.sync_api import expect
-from workbench import button, tab
 
 import chelate.workbench
 
@@ -55,6 +55,18 @@ def test_it_listens_on_loopback_alone(http):
 def test_a_bad_request_is_told_why(http, name, body, cause):
     answer = http.post(f"/api/{name}", content=body)
     assert answer.is_client_error and cause in answer.json()["error"]
+
+
+def test_the_page_starts_a_stopped_service_only_when_asked(browser, own_service):
+    with serving(own_service) as address, laptop(browser) as page:
+        page.goto(address)
+        expect(run(page, 0, "'kept'").locator(".status.ok")).to_be_visible()
+        own_service("service", "stop")
+        expect(button(page, "Open it again")).to_be_visible()
+        page.wait_for_event("requestfinished", lambda request: request.url.endswith("overview"))
+        assert not own_service.json("service", "status")["running"]
+        button(page, "Open it again").click()
+        expect(run(page, 0, "'anew'").locator(".output")).to_have_text("'anew'")
 
 
 def test_an_agent_cannot_open_it(chelate):

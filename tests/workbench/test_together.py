@@ -9,8 +9,8 @@ import mcp
 import pytest
 from anyio.from_thread import start_blocking_portal
 from command import PROGRAM, eventually
+from page import button, cell, fill, run, source, tab
 from playwright.sync_api import expect
-from workbench import button, cell, fill, run, source, tab
 
 from chelate.agent import Client
 

@@ -31,8 +31,14 @@ export const save = (cell) => inTurn(() => send(cell));
 export function run(cell) {
   cell.editing = false;
   return inTurn(async () => {
-    if (!(await send(cell))) return;
-    if (cell.type === "code") await tool("nb_run_cell", { cellId: cell.id, timeout: 0 });
+    if (!(await send(cell)) || cell.type !== "code") return;
+    // The service says so too, but only once a kernel has started.
+    if (cell.state === "idle") Object.assign(cell, { state: "queued", since: Date.now() });
+    try {
+      await tool("nb_run_cell", { cellId: cell.id, timeout: 0 });
+    } finally {
+      await refresh([cell.id]);
+    }
   });
 }
 

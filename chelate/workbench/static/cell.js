@@ -25,7 +25,7 @@ const Status = {
       <Icon :name="cell.state === 'queued' ? 'schedule' : 'sync'" />
       {{ cell.state === 'queued' ? t('Queued') : t('Executing') }} {{ duration(now - cell.since) }}
     </span>
-    <span v-else-if="cell.last && cell.count" :class="['status', cell.last.status]" :title="when(cell.last.at)">
+    <span v-else-if="cell.last" :class="['status', cell.last.status]" :title="when(cell.last.at)">
       <Icon :name="MARKS[cell.last.status]" />
       {{ cell.last.status === 'interrupted' ? t('Interrupted') : '' }} {{ duration(cell.last.duration_ms) }}
     </span>`,
@@ -71,7 +71,7 @@ export default {
         <div v-else class="input">
           <Editor ref="editor" v-model="cell.draft" :language="cell.type === 'code' ? session.language : cell.type"
               :completes="cell.type === 'code'" @escape="leave" @leave="goOn" />
-          <footer v-if="cell.type === 'code' && (cell.state !== 'idle' || (cell.last && cell.count) || stale)">
+          <footer v-if="cell.type === 'code' && (cell.state !== 'idle' || cell.last || stale)">
             <Status :cell="cell" />
             <span v-if="stale" class="status outdated"><Icon name="update" /> {{ t('Stale') }} · {{ whyStale }}</span>
           </footer>

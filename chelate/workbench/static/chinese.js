@@ -114,7 +114,7 @@ export default {
   "This cell has not been edited.": "此单元格尚未修改过。",
   "This output needs scripts, which the workbench does not run.":
     "此输出需要脚本，而工作台不运行脚本。",
-  "This session is closed. Its notebook is saved.": "会话已关闭，笔记本已保存。",
+  "This session is closed.": "会话已关闭。",
   unchecked: "未检查",
   Undo: "撤销",
   "Unsaved changes": "有未保存的修改",

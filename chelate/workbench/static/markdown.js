@@ -1,8 +1,8 @@
 // Rendered Markdown. The HTML in it comes from the notebook, so only harmless markup is kept.
 import purifier from "./lib/dompurify.mjs";
-import katex from "./lib/katex.js";
+import { typeset } from "./math.js";
 import { ask } from "./service.js";
-import { session } from "./session.js";
+import { isScratch, session } from "./session.js";
 import { ref, watchPostEffect } from "./vue.js";
 
 // Nothing that could take input, or dress itself up as a part of the page.
@@ -18,13 +18,7 @@ function tidy(fragment) {
   for (const element of fragment.querySelectorAll("[class]")) {
     const [isMath, displayMode] = [element.matches(".math"), element.matches("div")];
     element.removeAttribute("class");
-    if (isMath)
-      katex.render(element.textContent, element, {
-        displayMode,
-        output: "mathml",
-        throwOnError: false,
-        strict: false,
-      });
+    if (isMath) typeset(element, displayMode);
   }
   for (const link of fragment.querySelectorAll("a[href]"))
     Object.assign(link, { target: "_blank", rel: "noopener" });
@@ -39,7 +33,7 @@ async function show(image, attachments) {
   if (name.startsWith("attachment:"))
     image.src = attachments?.[name.slice("attachment:".length)] ?? "";
   else if (!/^\w+:|^\/\//.test(name)) {
-    const folder = session.path.startsWith(".chelate/") ? "" : session.path.replace(/[^/]*$/, "");
+    const folder = isScratch() ? "" : session.path.replace(/[^/]*$/, "");
     image.src = await ask("picture", { path: folder + name });
   }
 }

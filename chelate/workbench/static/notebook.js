@@ -22,7 +22,7 @@ export default {
         <KernelPicker v-if="session.path" :key="session.name" />
       </nav>
       <p v-if="session.closed" class="banner">
-        <span class="grow">{{ t('This session is closed. Its notebook is saved.') }}</span>
+        <span class="grow">{{ t('This session is closed.') }}</span>
         <Action class="primary" :label="t('Open it again')" @click="attach(session.name)" />
       </p>
       <p v-else-if="session.kernel === 'dead'" class="banner">{{ t('The kernel has died, and its variables are lost. Restart gives a new one.') }}</p>

@@ -24,7 +24,7 @@ async function post(path, parameters) {
   }
   link.state = response.status === 401 ? "refused" : "up";
   const answer = await response.json();
-  if (!response.ok) throw new Error(answer.error);
+  if (!response.ok) throw Object.assign(new Error(answer.error), { status: response.status });
   return answer;
 }
 

@@ -7,6 +7,7 @@ import { ask, complain, pause, tell, visible } from "./service.js";
 import { markRaw, reactive } from "./vue.js";
 
 const ACTIVITY_KEPT = 200;
+const SERVICE_GONE = 503;
 const empty = () => ({
   path: "",
   unsaved: false,
@@ -102,6 +103,8 @@ function reorder(order) {
 export async function attach(name) {
   const own = ++attachment;
   await inTurn(async () => {
+    await ask("wake");
+    session.closed &&= name !== session.name; // So that its drafts reach it when it opens again.
     for (const cell of Object.values(session.cells)) await send(cell).catch(complain);
     reorder([]);
     Object.assign(session, empty(), { name });
@@ -121,6 +124,7 @@ export async function attach(name) {
       cursor = news.cursor;
       await pause(60);
     } catch (problem) {
+      session.closed ||= problem.status === SERVICE_GONE;
       complain(problem);
       await pause(2000);
     }

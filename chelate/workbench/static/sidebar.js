@@ -31,11 +31,14 @@ const Inspection = {
   },
 };
 
+const isCode = ({ type }) => ["function", "type"].includes(type);
+const dataFirst = (variables) => variables.toSorted((a, b) => isCode(a) - isCode(b));
+
 const Variables = {
   components: { Inspection },
   template: `
     <p v-if="!variables.length" class="empty">{{ problem || t('Run a cell, and its variables appear here.') }}</p>
-    <button v-for="variable in variables" class="variable" :disabled="session.kernel !== 'idle'" @click="inspect(variable)">
+    <button v-for="variable in dataFirst(variables)" class="variable" :disabled="session.kernel !== 'idle'" @click="inspect(variable)">
       <b class="clipped">{{ variable.name }}</b><span class="dim clipped">{{ variable.type }}</span>
       <code class="clipped">{{ variable.repr }}</code>
     </button>
@@ -64,7 +67,7 @@ const Variables = {
       { immediate: true },
     );
     const inspect = async ({ name }) => (object.value = await tool("nb_inspect_object", { name }));
-    return { inspect, object, problem, session, variables };
+    return { dataFirst, inspect, object, problem, session, variables };
   },
 };
 

@@ -28,7 +28,8 @@ export async function look() {
   } else {
     const [latest] = ownSessions.value.toSorted((a, b) => a.idle_seconds - b.idle_seconds);
     const last = ownSessions.value.find((s) => s.name === sessionStorage.session);
-    attach(wantedSession ?? (last ?? latest)?.name ?? OWN_SESSION);
+    session.name = wantedSession ?? (last ?? latest)?.name ?? OWN_SESSION;
+    attach(session.name);
   }
   if (gates.stamp !== stamp) {
     stamp = gates.stamp;
