@@ -26,6 +26,7 @@ from chelate.flows import direct
 from chelate.flows.hooks import force
 from chelate.flows.launch import launch
 from chelate.promotion.conclusion import recorded, recover
+from chelate.service.orphans import will_go_on
 from chelate.workspace.layout import Workspace
 from chelate.workspace.lock import if_free
 
@@ -166,7 +167,10 @@ class FlowRuns:
         """`promoted` is None where the run's own last state can be believed."""
         client = self.client
         with suppress(ObjectNotFound):
-            state = client.read_flow_run(flow_run_id).state
+            flow_run = client.read_flow_run(flow_run_id)
+            if will_go_on(flow_run):
+                return
+            state = flow_run.state
             settled = state and (state.is_final() or state.is_paused())
             if promoted and not (state and state.is_completed()):
                 client.set_flow_run_state(flow_run_id, Completed(name="Promoted"), force=True)
