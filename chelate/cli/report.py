@@ -20,18 +20,26 @@ _MOST_SUMMARY_LINES = 80
 
 def print_report(report: Json) -> None:
     print_list("Weaker checks than the last promotion's:", report["weaker"])
+    gates = [*report["decisions"], *report["reused"]]
+    idle = [gate for gate in gates if report["command"] != "run" and _is_idle(gate)]
     rows = [
         (gate["status"], gate["skill"], _cut(gate["reason"]) + _origin(gate, report))
-        for gate in [*report["decisions"], *report["reused"]]
+        for gate in gates
+        if gate not in idle
     ]
     print_table([*rows, *(("skipped", name, "") for name in report["skipped"])])
+    if idle:
+        print(paint("dim", f"Found nothing of their kind: {', '.join(g['skill'] for g in idle)}"))
     _print_findings(report)
     unchecked = sum(gate["coverage"]["unchecked"] for gate in report["decisions"])
     besides = [line for line in report["unverified"] if not _is_finding(line, report)]
     print_list(
         "Not verified:", [*besides, *([f"{unchecked} unchecked, above"] if unchecked else [])]
     )
-    print(f"\n{paint(report['status'])}  {safe(report['outcome'])}".rstrip())
+    print(f"\n{paint(report['status'])}  {safe(report['outcome']) or _tally(gates)}".rstrip())
+    if report["command"] == "pipeline":
+        page = os.path.join(report["promoted_to"] or report["process"], "report.html")
+        print(paint("dim", f"The report is {safe(near(page))}"))
     if report["command"] == "run" and report["decisions"]:
         _print_summary(report["decisions"][-1], report["process"])
         names = [name for gate in report["decisions"] for name in gate["artifacts"]]
@@ -102,6 +110,15 @@ def _place(finding: Json, root: str) -> str:
 def _is_finding(line: str, report: Json) -> bool:
     skills = (gate["skill"] for gate in report["decisions"] if gate["coverage"]["unchecked"])
     return line.startswith(tuple(f"{skill}: " for skill in skills))
+
+
+def _is_idle(gate: Json) -> bool:
+    return gate["status"] == "UNVERIFIED" and not gate["findings"]
+
+
+def _tally(gates: list[Json]) -> str:
+    found = [f["severity"] for gate in gates for f in gate["findings"] if not f["waived"]]
+    return ", ".join(f"{kind}: {found.count(kind)}" for kind in _MOST if kind in found)
 
 
 def _origin(gate: Json, report: Json) -> str:

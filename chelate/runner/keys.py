@@ -6,6 +6,7 @@ import re
 import shutil
 import sys
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import requires
@@ -13,6 +14,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import chelate
+from chelate.errors import UsageError
 from chelate.plan.catalog import Skill
 from chelate.sessions.interpreters import Interpreter
 from chelate.workspace.cache import Cache
@@ -91,6 +93,7 @@ def skill_settings(skill: Skill, env: Mapping[str, str]) -> dict[str, str]:
     """All that a skill's process fixes when it starts."""
     manifest, packages = skill.manifest, installed_packages()
     libraries = [version_of(name, packages) for name in (*_requirements(), *manifest.dependencies)]
+    libraries += _r_versions(manifest.r_packages, env)
     programs = [shutil.which(name, path=env.get("PATH")) for name in manifest.programs]
     return {
         "the skill's code": source_of(skill.folder),
@@ -99,6 +102,14 @@ def skill_settings(skill: Skill, env: Mapping[str, str]) -> dict[str, str]:
             sys.version, libraries, [(p, os.stat(p).st_mtime_ns) for p in programs if p]
         ),
     }
+
+
+def _r_versions(names: Sequence[str], env: Mapping[str, str]) -> list[str | None]:
+    if names and (program := shutil.which("R", path=env.get("PATH"))):
+        r = Interpreter(program, language="R")
+        with suppress(UsageError):  # The skill reports an R that does not start.
+            return [r.version(env), *map(r.packages(env).get, names)]
+    return []
 
 
 @cache

@@ -43,6 +43,7 @@ class SkillProcess:
         self.output = opening.scratch / "output"
         self.idle_since = 0.0
         self.pid = 0
+        self.loaded = False
         self._channel = channel
         self._opening: Opening | None = opening
         self._scratch = opening.scratch
@@ -60,6 +61,7 @@ class SkillProcess:
             self._opening = None
             # A short breaker is meant for the work, not for the imports before it.
             self._receive(max(timeout, 120), progress)
+            self.loaded = True
         self._send(message)
         answer = self._receive(timeout, progress)
         self._broken = False

@@ -24,6 +24,8 @@ _INJECTED = "injected-parameters"
 _UNRUN: Cell = {"outputs": [], "execution_count": None}
 _FRAME = re.compile(r"Cell In\[(\d+)\], line (\d+)")
 _SIGPIPE = 141
+# Of a longer log, only the start and the end are kept.
+_MOST_LOG_BYTES = 64 << 20
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,7 @@ class NotebookProgram:
         self._context, self._step, self._path = context, step, step.notebook
         self._notebook = _read_notebook(context.project.root / self._path, self._path)
         self.interpreter = _interpreter(context, step, self._notebook["metadata"])
+        self._error_text, self._exited = "", False
         self.code = [self._path, [(c["cell_type"], c["source"], _tags(c)) for c in self._cells]]
 
     @property
@@ -60,7 +63,6 @@ class NotebookProgram:
         deadline = time.monotonic() + self._step.timeout if self._step.timeout else None
         pool, folder = self._context.host.pool, (mirror / self._path).parent
         folder.mkdir(parents=True, exist_ok=True)
-        self._error_text, self._exited = "", False
         with (
             pool.kernel(self.interpreter, folder, self._context.env) as kernel,
             controls.cancellation.calling(kernel.kill),
@@ -170,7 +172,8 @@ class BashProgram:
             ended = shell.run(script, step.timeout, spill=spill, stdin=False)
         log = ended.output
         if ended.output_path:
-            log = ended.output_path.read_text(errors="replace")
+            if ended.output_path.stat().st_size <= _MOST_LOG_BYTES:
+                log = ended.output_path.read_text(errors="replace")
             ended.output_path.unlink()
         result.checked(None)
         if ended.exit_code == 0:

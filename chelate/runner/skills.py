@@ -34,7 +34,7 @@ from chelate.workspace.toml_file import Fault
 NETWORK_SECONDS = 24 * 3600
 # A second process has to import the skill again, so quick work stays in the first.
 _FAN_OUT_AFTER = 0.3
-_NOT_NETWORK = {"CHELATE_AGENT", "CHELATE_HOME"}
+_NOT_NETWORK = {"CHELATE_AGENT", "CHELATE_HOME", "CHELATE_IDLE_SECONDS"}
 _FAULT_HINTS = {
     "crash": "This is a fault of the skill, unless it ran out of memory or wrote outside its "
     "output folder. Its log is in the Prefect UI.",
@@ -229,8 +229,8 @@ class SkillWork:
                 except SkillFault as fault:
                     assert number is not None
                     self._calls[number] = Call(result=self._fault(fault, self._units[number]))
-                    # The gate has failed. Going on could cost a time-out for each file.
-                    if fault.rule != "crash":
+                    # Each further file would cost a time-out, or the same failed import.
+                    if fault.rule == "timeout" or not child.loaded:
                         stopped.set()
                 finally:
                     self._logs.append(child.printed())

@@ -13,6 +13,7 @@ from chelate.errors import EngineError
 from chelate.workspace.layout import home
 
 _LONGEST_SOCKET_PATH = 100
+_ACCESS = ("PREFECT_API_AUTH_STRING", "PREFECT_API_KEY")
 
 
 class Address:
@@ -27,6 +28,7 @@ class Address:
             self.outside_url = None
         if self.outside_url:
             self.folder = self.home / f"service-{_short_hash(self.outside_url)}"
+        self._access = [env.get(name) for name in _ACCESS] if self.outside_url else []
         self.log = self.folder / "service.log"
         self.lock = self.folder / "service.lock"
 
@@ -42,6 +44,10 @@ class Address:
             raise EngineError(f"{private} is not private. Remove it, or shorten CHELATE_HOME.")
         return str(private / _short_hash(str(path)))
 
+    def stamp(self) -> str:
+        """A service with another stamp has other code, or other credentials for the server."""
+        return f"{zlib.crc32(ascii([self._access, sys.prefix, sorted(_code())]).encode()):08x}"
+
     def credentials(self) -> dict[str, str]:
         """The embedded server's `api_url` and `auth`, which last from one start to the next."""
         try:
@@ -50,18 +56,17 @@ class Address:
             return {}
 
 
-def code_stamp() -> str:
-    """Changes with the installed code, but for skills, whose processes reload by themselves."""
-    package = os.path.dirname(chelate.__file__)
-    stamps, pending = [sys.prefix], [package]
+def _code() -> list[tuple[str, int]]:
+    """Each module and its time, but for skills, whose processes reload by themselves."""
+    found, pending = [], [os.path.dirname(chelate.__file__)]
     while pending:
         with os.scandir(pending.pop()) as entries:
             for entry in entries:
                 if entry.name.endswith(".py"):
-                    stamps.append(f"{entry.path} {entry.stat().st_mtime_ns}")
-                elif entry.name not in ("__pycache__", "skills") and entry.is_dir():
+                    found.append((entry.path, entry.stat().st_mtime_ns))
+                elif entry.name not in ("__pycache__", "skills", "examples") and entry.is_dir():
                     pending.append(entry.path)
-    return f"{zlib.crc32(os.fsencode(' '.join(sorted(stamps)))):08x}"
+    return found
 
 
 def _short_hash(text: str) -> str:

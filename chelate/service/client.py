@@ -14,7 +14,7 @@ import time
 
 from chelate import errors
 from chelate.errors import EngineError
-from chelate.service.address import Address, code_stamp
+from chelate.service.address import Address
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -35,7 +35,7 @@ class Connection:
         self.cwd = cwd or os.getcwd()
         self.env = dict(os.environ) if env is None else env
         self.address = Address(self.env)
-        self._stamp = code_stamp()
+        self._stamp = self.address.stamp()
         self._socket: socket.socket | None = None
 
     def __enter__(self) -> Connection:

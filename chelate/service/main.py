@@ -7,15 +7,15 @@ import socket
 import sys
 from contextlib import suppress
 
-from chelate.service.address import Address, code_stamp
+from chelate.service.address import Address
 from chelate.service.embedded import EmbeddedServer, client_settings
 
 _MOST_LOG_BYTES = 5 << 20
 
 
 def main() -> None:
-    stamp = code_stamp()
     address = Address(dict(os.environ))
+    stamp = address.stamp()
     lock = os.open(address.lock, os.O_RDWR | os.O_CREAT, 0o600)
     try:
         fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)

@@ -24,7 +24,7 @@ from chelate.service.operations import Call
 from chelate.service.registry import Registry
 from chelate.tasks import artifacts
 
-IDLE_SECONDS = 30 * 60
+IDLE_SECONDS = float(os.environ.get("CHELATE_IDLE_SECONDS") or 30 * 60)
 # Importing each of these offers its operations. One may also have a function `attach(service)`.
 _PARTS = ("control", "runs", "deployments", "decisions", "history", "sessions", "sweeps")
 _ANY_VERSION_MAY = ("status", "stop")
@@ -62,7 +62,7 @@ class Service:
         threading.Thread(target=self._accept, name="accept", daemon=True).start()
         with self._changed:
             while not (self._stopping or self._is_done()):
-                self._changed.wait(1 if self._outdated else 30)
+                self._changed.wait(1 if self._outdated else min(30, IDLE_SECONDS))
             self._stopping = True
         self._shut_down()
 

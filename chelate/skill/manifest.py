@@ -36,6 +36,8 @@ class Manifest(BaseModel):
     """Seconds that it may go without finishing an input or reporting progress."""
     programs: dict[str, str] = {}
     """Programs that it needs on the PATH, each with the command that installs it."""
+    r_packages: list[str] = []
+    """R packages that it loads. Their versions, and R's, are part of the cache key."""
     scope: Literal["file", "project"] = "file"
     """`file` is called, and cached, once for each input. `project` gets all inputs at once."""
     auto_types: list[str] | None = None

@@ -79,6 +79,14 @@ def test_a_missing_dependency_is_unverified(chelate, project, write, lack):
     assert rules(gates(report)["needy"]) == ["missing-dependency"]
 
 
+def test_a_library_that_one_file_needs_does_not_hide_another_files_error(chelate, project, write):
+    body = "if at.path.endswith('a.note'): import no_such_module\nresult.error('bad', 'bad', at)"
+    add_skill(write, "needy", body)
+    write("material/b.note", "b")
+    gate = gates(chelate.json("pipeline", status=1))["needy"]
+    assert rules(gate) == ["missing-dependency", "bad"]
+
+
 def test_skills_run_at_once(chelate, project, write):
     body = """
         place = pathlib.Path(os.environ['MEETING'])

@@ -12,7 +12,9 @@ from pathlib import Path
 import httpx
 import psutil
 import pytest
+from browser import chromium, laptop
 from command import eventually, gates
+from playwright.sync_api import expect
 from projects import SOUND, TABLE, bash, config, notebook
 
 from chelate.errors import EngineError
@@ -112,7 +114,7 @@ def test_ending_the_command_cancels_the_run_and_its_children(chelate, project, w
         assert children_of(api, flow_run_id)["analysis"]["state_type"] == "CANCELLED"
 
 
-def test_a_changed_chelate_refuses_while_busy_and_then_replaces_the_service(
+def test_a_changed_chelate_refuses_while_busy_and_an_idle_service_exits(
     own_service, project, write
 ):
     unpinned = {"CHELATE_PINNED": ""}
@@ -128,7 +130,9 @@ def test_a_changed_chelate_refuses_while_busy_and_then_replaces_the_service(
     command.communicate()
     assert command.returncode == 130
     eventually(lambda: not own_service.json("service", "status")["running"])
-    assert own_service.json("service", "start")["worker_pid"] != old
+    new = own_service.json("service", "start", env={"CHELATE_IDLE_SECONDS": "1"})["worker_pid"]
+    assert new != old
+    eventually(lambda: not psutil.pid_exists(new) or psutil.Process(new).status() == "zombie")
 
 
 def test_the_users_own_server_is_used_when_they_name_one(chelate, project, tmp_path_factory):
@@ -143,6 +147,24 @@ def test_the_users_own_server_is_used_when_they_name_one(chelate, project, tmp_p
     assert gates(report)["data-profiler"]["status"] == "PASS"
     with chelate.prefect() as api:
         assert api.get(f"/flow_runs/{report['flow_run_id']}").json()["state_name"] == "Promoted"
+
+
+def test_the_ui_shows_a_runs_stages_tasks_and_artifacts(chelate, project):
+    report, access = chelate.json("pipeline"), chelate.json("ui")
+    with chromium() as browser, laptop(browser, base_url=access["url"]) as page:
+        page.goto("/")
+        page.locator("input[type=password]").fill(access["password"])
+        page.keyboard.press("Enter")
+        page.get_by_role("link", name="Deployments").first.wait_for()
+        page.goto(f"/v2/runs/flow-run/{report['flow_run_id']}")
+        page.get_by_role("tab", name="Subflow Runs").click()
+        page.get_by_role("link", name="gates", exact=True).click()
+        page.get_by_role("tab", name="Task Runs").click()
+        expect(page.get_by_role("link", name="quantitative-validator")).to_be_visible()
+        page.get_by_role("tab", name="Artifacts").click()
+        page.get_by_text("chelate-data-profiler").first.click()
+        expect(page.get_by_role("heading", name="data-profiler: PASS").first).to_be_visible()
+        expect(page.locator("img[src^='data:image/png']").first).to_be_visible()
 
 
 def test_the_flow_runs_when_it_is_called_from_python(chelate, project, tmp_path):
