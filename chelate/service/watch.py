@@ -27,7 +27,9 @@ class Watch:
         self._deployed = deployed
         self._client = client
         self._stopped = threading.Event()
+        self._begun = threading.Event()
         threading.Thread(target=self._watch, name="watch", daemon=True).start()
+        self._begun.wait(5)  # A file that is saved right after `chelate deploy` must count.
 
     def stop(self) -> None:
         self._stopped.set()
@@ -53,6 +55,7 @@ class Watch:
             rust_timeout=500,
             yield_on_timeout=True,
         ):
+            self._begun.set()
             if changes:
                 changed_at = time.monotonic()
             elif changed_at and time.monotonic() - changed_at >= self._deployed.settle_seconds:

@@ -1,13 +1,18 @@
 import json
 import sys
+import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from importlib.resources import files
-from threading import Thread
+from unittest.mock import Mock
+from uuid import uuid4
 
 import pytest
 from command import eventually
 from deployed import PYTHON, has_ended, waiting_cell, waiting_project
 from projects import notebook
+
+from chelate.engine.caller import Caller
+from chelate.flows import progress
 
 COUNTING = PYTHON + '[[step]]\nname = "count"\nparameters = {n = 2}\nbash = "echo $n > n.txt"\n'
 
@@ -87,6 +92,15 @@ def test_a_long_run_gets_a_progress_bar(deploy, server, write, tmp_path):
     eventually(lambda: bars(run) == [100])
 
 
+def test_a_short_run_sends_no_progress(monkeypatch):
+    monkeypatch.setattr(progress, "_EVERY_SECONDS", 3600)
+    monkeypatch.setattr(progress, "SyncClientContext", contacts := Mock())
+    with progress.showing_progress(uuid4(), Caller()):
+        (thread,) = (each for each in threading.enumerate() if each.name == "progress")
+    thread.join()
+    assert not contacts.mock_calls
+
+
 @pytest.fixture(scope="module")
 def stock_pool(server):
     """A pool that only a stock worker serves."""
@@ -137,7 +151,7 @@ def receiver():
             self.end_headers()
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as listener:
-        Thread(target=listener.serve_forever, daemon=True).start()
+        threading.Thread(target=listener.serve_forever, daemon=True).start()
         yield f"http://127.0.0.1:{listener.server_port}/hook", received
         listener.shutdown()
 
