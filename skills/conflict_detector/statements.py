@@ -1,6 +1,7 @@
 """Finds the places where a document gives a named quantity a value."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
@@ -16,7 +17,8 @@ from .wording import FILLER, POINTER, PREPOSITIONS, case_markers, content
 _HEDGE = r"(?:about|around|approximately|roughly|nearly|some|≈|大?约为?)"
 _VALUE = re.compile(
     r"(?P<link>(?<![<>!=])=|≈|(?<=[a-z]):(?= )"
-    r"|\b(?:is|was|were|are|equals|of|be|set to|recruited|enrolled)\b"
+    r"|\b(?:is|was|were|are|equals|of|be|set to|recruited|enrolled"
+    r"|(?:achiev|reach|attain|obtain)(?:e?s|e?d|e)?(?= [\d.]+ ?% ))\b"
     rf"|[为是]|等于) ?(?P<hedge>{_HEDGE} ?)?(?P<number>{NUMBER})(?: ?± ?{NUMBER})?"
 )
 _SYMBOL = re.compile(
@@ -34,6 +36,10 @@ _NOT_NAMES = frozenset(
     "set series group step increase decrease result answer difference rest other".split()
 )
 _COUNTED = re.compile(r" (participants|patients|subjects|respondents|volunteers|students)\b")
+_SCORED = re.compile(
+    r" ((?:(?:top-\d|test|mean|overall|validation) )?"
+    r"(?:accuracy|precision|recall|sensitivity|specificity|efficiency|yield|F1|mAP))\b"
+)
 # A range, a list, a product or a bound gives no single value.
 _GOES_ON = re.compile(
     r"[A-Za-z\\(]| ?(?:[-/:×·*+^=<>]|(?:to|and|or|至|到|和|,) ?-?[\d.]|or (?:more|less|\w+er)\b"
@@ -43,6 +49,8 @@ _GOES_ON = re.compile(
 _STANDARD_SECTION = re.compile(
     r"(?i)[\d. ]*(?:(?:abstract|summary|introduction|background|materials?|methods?|methodology"
     r"|participants|sample|procedure|design|apparatus|setup|experimental|data|analysis|results?"
+    r"|theory|overview|motivation|findings|evaluation|future|work|outlook|concluding|remarks"
+    r"|statement of need|acknowledge?ments?|highlights|measurements?|experiments|main"
     r"|discussion|general|conclusions?|limitations|appendix|supplement\w*|information|and|&"
     r"|摘要|引言|材料|方法|结果|讨论|结论|分析|[与和]) ?)+"
 )
@@ -70,7 +78,7 @@ class Statement:
     listed: bool
     """Written as `name: value`, which a file may repeat for each of its records."""
     lead_in: str
-    """The sentence before it in its paragraph."""
+    """The sentence before it in its paragraph, or an earlier one that turns to another case."""
     cases: frozenset[str]
     """The words, earlier in its paragraph, that set one case apart from another."""
     series: str
@@ -81,22 +89,35 @@ class Statement:
 
 
 def statements_in(passages: Sequence[Passage]) -> Iterator[Statement]:
-    series = topic = heading = ""
+    series = topic = heading = named = lead_in = ""
+    headings = Counter(passage.text.strip() for passage in passages if passage.kind == "heading")
+    # With only "Copper" and "Tin" for headings, the first is no title.
+    titled = len(headings) == 1 or any(map(_STANDARD_SECTION.fullmatch, headings))
     for passage in passages:
         if passage.kind == "heading":
-            is_title, heading = passage is passages[0], passage.text.strip()
+            heading, lead_in = passage.text.strip(), ""
             if numbered := _SERIES.search(heading):
                 series = numbered[0].lower()
             elif re.search(r"(?i)general|conclusion|总讨论|结论", heading):
                 series = ""
-            topic = "" if is_title or numbered or _STANDARD_SECTION.fullmatch(heading) else heading
+            if numbered or _STANDARD_SECTION.fullmatch(heading):
+                # A second "Results" shows that each case has its own.
+                topic = named if headings[heading] > 1 and not numbered else ""
+            else:
+                named = heading
+                topic = "" if titled and passage is passages[0] else heading
         elif passage.kind in ("prose", "caption"):
-            yield from _in_paragraph(passage, series, topic, heading)
+            paragraph = list(sentences(passage))
+            yield from _in_paragraph(paragraph, lead_in, series, topic, heading)
+            last = paragraph[-1].text[:_LONGEST_SENTENCE] if paragraph else ""
+            lead_in = last if case_markers(last) else ""
 
 
-def _in_paragraph(passage: Passage, series: str, topic: str, heading: str) -> Iterator[Statement]:
-    lead_in, cases = "", frozenset[str]()
-    for sentence in sentences(passage):
+def _in_paragraph(
+    paragraph: list[Sentence], lead_in: str, series: str, topic: str, heading: str
+) -> Iterator[Statement]:
+    cases = frozenset[str]()
+    for sentence in paragraph:
         for clause, label, found, unit, end in _quantities(sentence):
             # Sorted, "the length of the rod" is "the rod length".
             name = " ".join(sorted(content(label))) if len(label) > 2 else label
@@ -136,6 +157,9 @@ def _quantities(sentence: Sentence) -> Iterator[tuple[str, str, re.Match[str], U
             before, link = before.removesuffix(restated[0]), restated[1]
         if link in ("recruited", "enrolled") or (counted and before.endswith("total ")):
             label, before = counted and f"number of {counted[1]}", before + link
+        elif link.startswith(("achiev", "reach", "attain", "obtain")):
+            counted = _SCORED.match(text, end)
+            label = counted and counted[1]
         else:
             label = _name(before, link, has_unit=unit is not None)
         if label and (len(label) <= 2 or content(label)):

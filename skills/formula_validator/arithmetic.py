@@ -10,8 +10,9 @@ from chelate.readers.units import REGISTRY, Unit
 
 from .dimensions import Analysis, Clash
 from .numeric import MP, Evaluation, Value, compare, entries, is_matrix, shown, unit_of
+from .sampling import INEQUALITIES
 from .tree import CALCULUS, IMAGINARY, Node, apply, number
-from .verdict import IDLE, Layer, Verdict
+from .verdict import IDLE, OPEN, Layer, Verdict
 from .wording import Wording
 
 _HOLDS = Verdict("holds", "numeric", evidence="EXACT")
@@ -39,12 +40,28 @@ def check_arithmetic(left: Node, right: Node, relation: str, wording: Wording) -
     return replace(verdict, state="suspect") if doubts or wording.rescaled else verdict
 
 
+def check_inequality(left: Node, relation: str, right: Node, wording: Wording) -> Verdict:
+    if any(side.has("unit", "matrix") or IMAGINARY in side.walk() for side in (left, right)):
+        return OPEN
+    a, b, equal = compare(left, right, {})
+    if a.imag or b.imag:
+        return OPEN
+    if relation in "≤≥" if equal else INEQUALITIES[relation](a.real, b.real):
+        return _HOLDS
+    if equal and not wording.is_absent:
+        return IDLE  # Rounded, as in p = 0.05 < 0.05.
+    message = f"the left side is {shown(a, 10)}, and the right side is {shown(b, 10)}"
+    return Verdict("suspect" if wording.posed else "wrong", "numeric", message)
+
+
 def _units(*sides: Node) -> list[Unit]:
     return [unit_of(node.text) for side in sides for node in side.walk() if node.op == "unit"]
 
 
 def _may_be_convention(left: Node, right: Node, units: list[str]) -> bool:
-    """A year may be 365 days, 50 Hz may be 314 rad/s, and 80 + 10% may be 88."""
+    """A year may be 365 days, 1024 be 1 KB, 50 Hz be 314 rad/s, and 80 + 10% be 88."""
+    if left.has("unit") != right.has("unit") and any("byte" in unit for unit in units):
+        return True
     if any(map(_BY_CONVENTION.search, units)) and _ratio_within(left, right, 0.12):
         return True
     if any("hertz" in unit or "revolution" in unit for unit in units):
@@ -167,7 +184,11 @@ def _half_step(numeral: Node, left: Node, right: Node, relation: str, value: Val
         # 5500 may have two significant digits, but neither 5000 nor 50 is taken to have one.
         two_digits = Decimal(1).scaleb(printed.value.adjusted() - 1)
         return (min(coarse, two_digits) if printed.value >= 1000 else printed.step) / 2
-    return printed.step / 2 if printed.value >= 10 and not MP.isint(value) else Decimal(0)
+    if MP.isint(value):
+        return Decimal(0)
+    if printed.value >= 10:
+        return printed.step / 2
+    return printed.step / 20 if left.has("call") else Decimal(0)  # As in 20 log 2 = 6.
 
 
 def _half_step_of_input(numeral: Node) -> Decimal:

@@ -24,7 +24,7 @@ _SYMBOL = re.compile(
     # Without markup, only the verb after it or the word before it shows that it is a symbol.
     r"|(?<![\w\\(/^*·'°.-])"
     r"(?P<bare>\w{1,12}(?= (?:is|denotes) (?:the|an?|in|dimensionless|measured)\b)"
-    rf"|{_LETTER}{_SUBSCRIPT}(?= the | is | \(|: | ?[为是表]))"
+    rf"|{_LETTER}{_SUBSCRIPT}(?= the | is | \(|: | ?[为是表]| ?——))"
     rf"|(?<=[中，；])(?P<chinese>{_LETTER}{_SUBSCRIPT})(?= ?[为是表])",
 )
 _DESCRIBES = re.compile(
@@ -35,6 +35,10 @@ _VALUE = re.compile(r"=[\s\d.]+(?:\\times\s*10\^(?:\{-?\d+\}|\d))?(.*\\(?:mathrm
 _AND = re.compile(r"\s*(?:,|,? ?and|、|和|与)\s*")
 _CLAUSE_END = re.compile(
     r"[;；。\n\t]|\.(?:\s|$)|[,，](?!\s*(?:in |measured|expressed|单位))(?![^()]*\))| and "
+)
+# How Chinese standards list a formula's symbols: "m——质量，kg；".
+_AFTER_A_COMMA = re.compile(
+    r" ?[—–-]{1,3} ?[\u4e00-\u9fff]{1,30}[，,]([^\u4e00-\u9fff；;。\n]{1,40})"
 )
 _BRACKETED = re.compile(
     r"[(\[（](?:in |units?:? (?:of )?|单位[:：为]?)?((?:[^()]|\([^()]*\)){1,80}?)[)\]）](?! per )"
@@ -157,6 +161,8 @@ def _unit_for(symbol: str, description: str) -> Unit | None:
     if "=" in symbol:  # As in "$g = 9.81 m/s^2$ is gravity".
         value = _VALUE.search(symbol)
         return read_unit(value[1]) if value and description.startswith(" is ") else None
+    if listed := _AFTER_A_COMMA.match(description):
+        return read_unit(listed[1].strip())
     return _unit_in(_CLAUSE_END.split(description)[0]) if _DESCRIBES.match(description) else None
 
 

@@ -15,6 +15,7 @@ _CONTEXT = 400
 _RELATION = re.compile(r"[=≈<>≤≥＝]|\\(?:approx|simeq|[lg]eq?|[lg]t|equiv)(?![a-z])|matrix\}")
 _JOINED_BEFORE = re.compile(r"[\d×+*/−-] ?\Z")
 _JOINED_AFTER = re.compile(r" ?[\d×+*/]")
+_WORD = re.compile(r"[a-z]{5}|[\u4e00-\u9fff]{2}")
 _NOT_A_PROGRAM = {None, "", "text", "txt", "plain", "math", "latex", "tex"}
 
 
@@ -105,17 +106,22 @@ def _typed(passages: list[Passage], index: int, *, from_pdf: bool) -> Iterator[F
         source = text[start:end]
         ends_line = end + 1 in starts or end + 2 in starts or end + 1 >= len(text)
         alone = start in starts and ends_line
-        set_off = alone and passage.kind == "prose" and ("*" in source or "^" in source)
         whole = len(source) + 1 >= len(text)
+        # A PDF sets a displayed equation on lines of its own, but breaks it up unpredictably.
+        set_off = _is_all_math(text) if from_pdf else alone and ("*" in source or "^" in source)
         yield Formula(
             source,
             _around(passages, index) if whole else _wording(passage.text, start, end),
             passage,
             index,
             start,
-            displayed=set_off and not from_pdf,
+            displayed=set_off and passage.kind == "prose",
             typed=True,
             # A PDF's text has lost its fractions and powers.
             may_be_cut=from_pdf or (not alone and typed.may_be_cut(passage.text, start, end)),
             may_be_label=not alone and typed.may_be_label(source),
         )
+
+
+def _is_all_math(text: str) -> bool:
+    return len(text) < _CONTEXT and not _WORD.search(text)

@@ -7,7 +7,7 @@ from itertools import islice, pairwise
 
 from .numeric import MP, Undefined, compare, is_matrix
 from .sampling import Condition, Sample, samples
-from .slips import find_slip
+from .slips import find_slip, is_to_solve
 from .symbolic import proves
 from .tree import CALCULUS, Node, apply, number
 from .verdict import OPEN, Layer, State, Verdict
@@ -24,6 +24,8 @@ class Setting:
     derived: bool = False
     """Whether it is a step in a chain whose symbols nothing else ties together."""
     standalone: bool = False
+    rewritten: bool = False
+    """Whether the right side is presented as another form of the left."""
 
 
 def check_identity(left: Node, right: Node, setting: Setting) -> Verdict:
@@ -104,7 +106,8 @@ def _refuted(
     if hint and not (alike or asserted or setting.standalone):
         return replace(undecided, state="suspect")
     unsolvable = not is_matrix(seen[0].left) and _steady([s.left - s.right for s in seen])
-    claimed = (alike and operated) or (asserted and (alike or operated))
+    presented = setting.rewritten or (setting.standalone and not is_to_solve(left, right))
+    claimed = (alike and (operated or presented)) or (asserted and (alike or operated))
     if not (hint or unsolvable or claimed or _evaluates_to_constant(left, right, seen)):
         return undecided
     if at_zero := _at_zero(left, right):

@@ -3,21 +3,24 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import combinations
+from functools import cached_property
+from itertools import combinations, islice
 
 from chelate.readers.units import Unit
 
-from .arithmetic import check_arithmetic
+from .arithmetic import check_arithmetic, check_inequality
 from .cursor import Malformed, Reading, Unsupported
 from .declarations import Declarations
 from .dimensions import check_dimensions
+from .functions import applied
 from .identities import Setting, check_identity, is_comparable
 from .implications import check_implication
 from .matrices import check_properties
 from .numeric import MOST_DIGITS, TooLarge, Undefined
 from .parsed import Parsed
 from .parser import Parser
-from .sampling import INEQUALITIES
+from .sampling import INEQUALITIES, samples
+from .slips import is_to_solve
 from .tokens import Statement, Token
 from .tree import CALCULUS, Node, apply, number
 from .verdict import IDLE, OPEN, Verdict
@@ -64,6 +67,8 @@ class Judge:
 
     def _tempered(self, verdict: Verdict) -> Verdict:
         formula = self.formula
+        if formula.displayed and formula.may_be_cut and verdict.state == "idle":
+            return OPEN  # All that can be read of an integral in a PDF may be `dx = 1`.
         if formula.may_be_label and verdict.state != "holds":
             return IDLE
         if verdict.state == "wrong" and (formula.may_be_cut or formula.wording.disowned):
@@ -136,6 +141,8 @@ class Judge:
             trees = [Parser(side, reading).whole() for side in sides]
             if relation in _EQUALITIES:
                 return self._equality(trees[0], trees[1], relation, len(statement.sides) > 2)
+            if relation in INEQUALITIES and self._compares_values(trees, statement):
+                return check_inequality(trees[0], relation, trees[1], self.formula.wording)
             return OPEN if relation == "∼" else self._dimensions(trees)
         except Unsupported as problem:
             broken = self.standalone and isinstance(problem, Malformed)
@@ -146,9 +153,19 @@ class Judge:
         except Undefined:
             return Verdict("suspect", "numeric", "no value could be found for it")
 
+    def _compares_values(self, sides: list[Node], statement: Statement) -> bool:
+        """False for a ranking or versions, as in 2.10 > 2.9, and for a table's "0.31 <0.001"."""
+        if not all(side.is_closed for side in sides):
+            return False
+        valued = any(relation.text == "=" for relation in statement.relations)
+        computed = any(side.op != "number" for side in sides)
+        return self.standalone or (not self.formula.typed and (valued or computed))
+
     def _equality(self, left: Node, right: Node, relation: str, in_chain: bool) -> Verdict:
         if left == right and left.op == "symbol" and not self.standalone:
             return IDLE  # A keyword argument, as in axis=axis.
+        if worked := self._function_value(left, right, relation):
+            return worked
         if left.is_closed and right.is_closed:
             verdict = check_arithmetic(left, right, relation, self.formula.wording)
             assigned = left.op == "constant" and (verdict.state == "suspect" or right.has("unit"))
@@ -169,6 +186,25 @@ class Judge:
         law = identity.state == "suspect" and dimensions.state == "holds" and not in_chain
         return dimensions if law or identity.state == "open" else identity
 
+    def _function_value(self, left: Node, right: Node, relation: str) -> Verdict | None:
+        """`f(3) = 10` or `f'(x) = 2x`, where the text has said what f(x) is."""
+        wording = self.formula.wording
+        value = applied(left, self.nearby)
+        if value is None or right.symbols != value.symbols or wording.posed:
+            return None
+        try:
+            if value.is_closed:
+                verdict = check_arithmetic(value, right, relation, wording)
+            else:
+                verdict = check_identity(value, right, Setting(wording))
+        except Undefined:
+            return None
+        # f(1) may be set apart as a base case, f(30) be in degrees, and `log` be to base 10.
+        in_doubt = value.is_closed and (value.has("call") or not wording.concludes)
+        if verdict.state == "wrong" and in_doubt:
+            return replace(verdict, state="suspect")
+        return verdict if verdict.is_decided else None
+
     def _setting(self, left: Node, right: Node, in_chain: bool) -> Setting:
         names = left.symbols | right.symbols
         relations = [relation for parsed in self.nearby for relation in parsed.relations]
@@ -177,12 +213,24 @@ class Judge:
             sign == "=" and a.symbols != b.symbols and (a.symbols | b.symbols) <= names
             for a, sign, b in relations
         )
+        wording, derived = self.formula.wording, in_chain and not tied
+        announced = wording.rewrites and len(self.nearby) == 1 and not is_to_solve(left, right)
         return Setting(
-            self.formula.wording,
+            wording,
             conditions=[relation for relation in relations if relation[1] in INEQUALITIES],
-            derived=in_chain and not tied,
+            derived=derived,
             standalone=self.standalone and not self.units.names,
+            rewritten=announced or (derived and self._is_derivation),
         )
+
+    @cached_property
+    def _is_derivation(self) -> bool:
+        """Whether its first step with symbols on both sides is an identity."""
+        for a, sign, b in self.parsed.relations:
+            if sign == "=" and a.symbols and b.symbols and is_comparable(a, b):
+                algebraic = not (a.has(*CALCULUS) or b.has(*CALCULUS))
+                return algebraic and all(s.agrees for s in islice(samples(a, b), 2))
+        return False
 
     def _dimensions(self, sides: list[Node]) -> Verdict:
         index = self.formula.index

@@ -7,12 +7,19 @@ from typing import TYPE_CHECKING
 
 from .cursor import CLOSERS, END, Unsupported, split
 from .tokens import TRIGONOMETRIC, Token
-from .tree import Node, apply, call, number
+from .tree import Node, Op, apply, call, number
 
 if TYPE_CHECKING:
     from .parser import Parser
 
 DEGREE = Node("unit", text="°")
+SYMPY_CALLS: dict[str, tuple[Op, tuple[int, ...]]] = {
+    **dict.fromkeys(["diff", "Derivative"], ("derivative", (1,))),
+    **dict.fromkeys(["integrate", "Integral"], ("integral", (1, 3))),
+    **dict.fromkeys(["summation", "Sum"], ("sum", (3,))),
+    **dict.fromkeys(["limit", "Limit"], ("limit", (2,))),
+}
+"""Each one's operation, and how many arguments may follow its expression."""
 
 
 def function(parser: Parser) -> Node:
@@ -104,14 +111,17 @@ def derivative_with_slash(parser: Parser) -> Node | None:
 
 
 def sympy_call(parser: Parser, name: str) -> Node:
-    """`diff(f, x)`, `integrate(f, x)` and `integrate(f, (x, a, b))`, as agents write them."""
+    """Such as `diff(f, x)`, `limit(f, x, 0)` and `Sum(f, (k, 1, n))`, as agents write them."""
+    op, counts = SYMPY_CALLS[name]
     body, *rest = split(parser.bracketed(), ",")
-    if name == "integrate" and len(rest) == 1 and len(rest[0]) > 2:
+    if len(rest) == 1 and len(rest[0]) > 2:
         rest = split(rest[0][1:-1], ",")
-    if len(rest) not in ((1,) if name == "diff" else (1, 3)) or len(rest[0]) != 1:
+    if len(rest) not in counts or len(rest[0]) != 1:
         raise Unsupported(f"the arguments of {name} are not known")
-    args = tuple(map(parser.inner, [body, *rest[1:]]))
-    return Node("derivative" if name == "diff" else "integral", args, rest[0][0].text)
+    variable, ends = rest[0][0].text, [parser.inner(end) for end in rest[1:]]
+    if op == "limit":  # SymPy takes it from above.
+        ends.append(number(0 if Node("constant", text="infinity") in ends[0].walk() else 1))
+    return Node(op, (_bind(parser.inner(body), variable), *ends), variable)
 
 
 def _operand(parser: Parser) -> Node:

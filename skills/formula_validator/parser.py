@@ -24,6 +24,8 @@ class Parser(Cursor):
 
     def whole(self) -> Node:
         node = self.sum()
+        if node.op != "add" and self.accept("|"):
+            node = self.between_bounds(node)
         if self.peek() is not END:
             raise self.fault()
         return node
@@ -91,7 +93,8 @@ class Parser(Cursor):
         token = self.peek()
         if token.kind != "mark":
             return token.kind != "end"
-        return token.text in _STARTERS and not (token.text == "|" and self.in_bars)
+        closes = token.text == "|" and (self.in_bars or self.peek(1).text == "_")
+        return token.text in _STARTERS and not closes
 
     def factor(self) -> Node:
         node = self.atom()
@@ -105,6 +108,12 @@ class Parser(Cursor):
                 self.deeper()
             elif self.accept("^"):
                 node = self.raised(node)
+            elif node.op != "symbol" and len(node.symbols) == 1 and self.accept("'"):
+                (variable,) = node.symbols
+                if not re.fullmatch(r"[tuxz]|theta", variable):
+                    raise Unsupported("a prime may mark a transpose, or another variable")
+                node = Node("derivative", (node,), variable)
+                self.deeper()
             else:
                 return node
 
@@ -194,7 +203,7 @@ class Parser(Cursor):
             return Node("constant", text=name)
         if name in ("I", "j") and name not in variables and self.reading.takes("imaginary"):
             return IMAGINARY
-        if name in ("diff", "integrate") and self.peek().text == "(":
+        if name in operators.SYMPY_CALLS and self.peek().text == "(":
             return operators.sympy_call(self, name)
         if self.peek().text in ("(", "["):
             start = self.at
@@ -245,14 +254,16 @@ class Parser(Cursor):
         ):
             return Node("symbol", text=f"[{text}]")  # A concentration.
         node = self.inner(inside)
-        if opener == "[" and self.peek().text == "_" and len(node.symbols) == 1:
-            low, high = operators.bounds(self)
-            if low and high:
-                (name,) = node.symbols
-                ends = [node.substitute({name: self.inner(end)}) for end in (high, low)]
-                return apply("add", ends[0], apply("negate", ends[1]))
-            raise Unsupported("a bracket has one bound")
-        return node
+        return self.between_bounds(node) if opener == "[" and self.peek().text == "_" else node
+
+    def between_bounds(self, node: Node) -> Node:
+        """An antiderivative's change, as in `[x^3]_0^2` and `x^3|_0^2`."""
+        low, high = operators.bounds(self)
+        if not (low and high and len(node.symbols) == 1):
+            raise Unsupported("a bracket does not have two bounds for one variable")
+        (name,) = node.symbols
+        ends = [node.substitute({name: self.inner(end)}) for end in (high, low)]
+        return apply("add", ends[0], apply("negate", ends[1]))
 
     def matrix(self) -> Node:
         kind = self.next().text

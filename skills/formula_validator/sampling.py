@@ -15,6 +15,7 @@ Condition = tuple[Node, str, Node]
 
 INEQUALITIES = {"<": operator.lt, ">": operator.gt, "≤": operator.le, "≥": operator.ge}
 _COUNTERS = frozenset("jklmnN")
+_KINKED = ("abs", "sqrt")
 
 
 @dataclass(frozen=True)
@@ -35,16 +36,26 @@ def points(sides: Sequence[Node], *, signed: bool = False) -> Iterator[Point]:
     names = sorted(frozenset().union(*(side.symbols for side in sides)))
     sums = [node for side in sides for node in side.walk() if node.op in ("sum", "product")]
     whole = _COUNTERS.union(*(end.symbols for node in sums for end in node.args[1:]))
+    reach = _farthest_kink(sides)
     random = Random(0)
     for turn in range(200):
         counts = iter(random.sample(range(2, 10 + len(names)), len(names)))
         low, high = (1.1, 3.9 if turn < 20 else 30) if turn % 2 else (0.1, 0.9)
+        if turn == 3 and reach > 1:
+            low, high = 2 * reach, 4 * reach
         point = {}
         for index, name in enumerate(names):
             sign = -1 if signed and (turn < 2 or (turn // 2 + index) % 2) else 1
             real = f"{sign * random.uniform(low, high):.3f}"
             point[name] = str(next(counts)) if name in whole else real
         yield point
+
+
+def _farthest_kink(sides: Sequence[Node]) -> float:
+    """`|x - 50|` equals `50 - x` at every small x, so one point must lie beyond its numbers."""
+    kinks = (n for side in sides for n in side.walk() if n.op == "call" and n.text in _KINKED)
+    terms = (term for kink in kinks for n in kink.walk() if n.op == "add" for term in n.walk())
+    return min(max((float(n.text) for n in terms if n.op == "number"), default=0), 1e15)
 
 
 def samples(

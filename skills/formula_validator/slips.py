@@ -24,9 +24,7 @@ def find_slip(left: Node, right: Node, seen: Sequence[Sample], *, derived: bool)
     if len([*left.walk(), *right.walk()]) > _LARGEST or is_matrix(seen[0].left):
         return None
     derived = derived or (_can_be_collected(left) and len(right.terms) == 1)
-    linear = len(left.symbols) == 1 and _is_linear(left) and _is_linear(right)
-    flat = _is_flat(left) and _is_flat(right)
-    if not derived and (linear or flat):
+    if not derived and is_to_solve(left, right):
         return None
     for side, other in ((right, left), (left, right)):
         if _agree_when_distributed(side, other, seen):
@@ -45,6 +43,12 @@ def find_slip(left: Node, right: Node, seen: Sequence[Sample], *, derived: bool)
     ):
         return "Expand it again."
     return None
+
+
+def is_to_solve(left: Node, right: Node) -> bool:
+    """True for `2(x + 1) = 3x` and `x^2 = 2x + 3`: the forms in which equations are posed."""
+    linear = len(left.symbols) == 1 and _is_linear(left) and _is_linear(right)
+    return linear or (_is_flat(left) and _is_flat(right))
 
 
 def _agree(left: Node, right: Node, seen: Sequence[Sample]) -> bool:

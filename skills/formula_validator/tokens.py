@@ -59,7 +59,8 @@ _ROWS = r"(?:equation|align|aligned|alignat|flalign|gather|gathered|split|multli
 _BRACED = r"(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*"
 _THOUSANDS = r"(?:(?:,|\{,\}|\\,)\d{3})+(?!\d)"
 _TOKEN = re.compile(
-    r"(?P<space>\s+|~|\$|\\[,;:! ]|\\(?:left|right|[bB]igg?[lr]?)(?![A-Za-z])\.?"
+    r"(?P<space>(?u:\s)+|[\u200b\u2061\u2062~$]|\\[,;:! ]"
+    r"|\\(?:left|right|[bB]igg?[lr]?)(?![A-Za-z])\.?"
     r"|\\(?:displaystyle|textstyle|limits|nolimits|nonumber|notag|boxed)(?![A-Za-z])"
     rf"|\\(?:label|tag|hspace|hskip|phantom)\*?\{{{_BRACED}\}}|\\(?:begin|end)\{{{_ROWS}\}})"
     r"|\\(?P<edge>begin|end)\{(?P<environment>\w+)\*?\}"

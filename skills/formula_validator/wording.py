@@ -31,6 +31,13 @@ _ASSERTED = re.compile(
     r"|\\forall|恒等式|对任意|对所有",
     re.I,
 )
+_REWRITES = re.compile(
+    r"(?:^\W*(?:Simplify|Expand|Factor(?:i[sz])?)ing(?:,| gives| yields|, we (?:get|have|obtain))"
+    r"|(?:化简|展开|因式分解)可?得)\W*$"
+)
+_CONCLUDES = re.compile(
+    r"(?i)\b(?:then|so|thus|hence|therefore|gives|we (?:get|find|obtain))\b|则|所以|因此|[故得]"
+)
 _OTHER_ALGEBRA = re.compile(
     r"\b(?:[bp]?mod(?:ulo|ular)?|finite field|GF\(|Boolean|in binary|binary (?:arithmetic|addition)"
     r"|base[- ](?:\d|two)|octal|hexadecimal|characteristic \$?(?:p|\d|two)|tropical|max-plus|XOR"
@@ -94,6 +101,18 @@ class Wording:
     @property
     def asserted(self) -> bool:
         return self._in_sentence(_ASSERTED)
+
+    @property
+    def concludes(self) -> bool:
+        return bool(_CONCLUDES.search(self.lead))
+
+    @property
+    def rewrites(self) -> bool:
+        """Whether it is announced as an expression in another form, with no equation in hand."""
+        in_hand = self._nearby(_POSED_BEFORE) or re.search(
+            "=|[Ee]quation", self.before + self.after
+        )
+        return bool(_REWRITES.search(self.lead)) and not in_hand
 
     @property
     def may_not_commute(self) -> bool:

@@ -12,7 +12,8 @@ from pypdfium2 import PdfTextPage, raw
 UNREADABLE = "\ufffd"
 # PDFium reports a hyphen at the end of a line as one of these.
 _HYPHENS = {0x02: "-", 0xFFFE: "-", 0xAD: "-"}
-_LIGATURE_OR_RADICAL = re.compile("[\ufb00-\ufb06\u2f00-\u2fd5]")
+# Ligatures, Chinese radicals and the italic letters of math fonts, which no search would match.
+_VARIANT = re.compile("[\ufb00-\ufb06\u2f00-\u2fd5\u210e\U0001d400-\U0001d7ff]")
 _UNMAPPED = re.compile("[\x00-\x1f\x7f-\x9f\ue000-\uf8ff\uffff]")
 _ACCENTS = {
     "´": "\u0301",
@@ -91,7 +92,7 @@ def _finish(word: Word, page: PdfTextPage, last: int, cos: int, sin: int) -> Non
 
 def _spelled(text: str) -> str:
     text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-    text = _LIGATURE_OR_RADICAL.sub(lambda found: unicodedata.normalize("NFKC", found[0]), text)
+    text = _VARIANT.sub(lambda found: unicodedata.normalize("NFKC", found[0]), text)
     # Older TeX fonts draw an accent as a character of its own, before its letter.
     text = _LOOSE_ACCENT.sub(lambda found: found[2].replace("ı", "i") + _ACCENTS[found[1]], text)
     return unicodedata.normalize("NFC", _UNMAPPED.sub(UNREADABLE, text))

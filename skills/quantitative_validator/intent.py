@@ -15,7 +15,17 @@ _NAMED_BEFORE = re.compile(rf"\b(?:from|(?:{_CHANGES}) (?:of|\())\s*\Z")
 _NUMBERED = re.compile(
     r"\b(?:Reaction|Equation|Eq\.|Step|Scheme|Table|Fig\.|[Ii]n(?= \d{4} )) \d+ [A-Z(\[]"
 )
+# "Balance these:" sets an exercise, but "Balancing gives" states a result.
+_TO_BE_BALANCED = re.compile(
+    r"(?:^|[.:)] |[Pp]lease |\b(?:and|to) (?=balance))[Bb]alance (?:the|each|these|this|all)\b"
+    r"(?! charge)|\b(?:[Uu]nbalanced|not (?:yet )?balanced)|[Ss]kelet(?:on|al) (?:equa|reac)tion"
+    r"|配平下列|配平以下|[未待]配平"
+)
+_BALANCED = re.compile(
+    r"(?i)(?<!not )(?<!yet )\bbalanced\b|\b(?:answers?|solutions?)(?::|$)|答案|配平[后得]"
+)
 _SUM = re.compile(r" \+ (?:[nx] ?)?[A-Z(]")
+_SUBSCRIPT_ONE = re.compile(r"[A-Z]_?\{?[01]\}?$")
 _DOUBLE_BOND = re.compile(r"C(?:H\d?)?=[CNO]")
 
 
@@ -38,6 +48,8 @@ def is_chemistry(reaction: Reaction) -> bool:
             return False
     if unmistakable:
         return True
+    if any(_SUBSCRIPT_ONE.search(s.written) for s in species):
+        return False  # Hypotheses or states, as in H1 → H2.
     homely = all(s.is_familiar or (s.is_lone_atom and s.atoms <= {*ELEMENTS, "M"}) for s in species)
     return (
         homely and any(s.is_familiar for s in species) and (reaction.arrow != "=" or left == right)
@@ -83,6 +95,19 @@ def is_scheme(reaction: Reaction, excess: Composition) -> bool:
         or (organic and len(reaction.right) == 1)
         or (left != right and (organic or acronym))
     )
+
+
+def sets_an_exercise(text: str) -> bool | None:
+    """Whether the reactions after this text are yet to be balanced. None if it does not say."""
+    asked, answered = (
+        max((found.end() for found in pattern.finditer(text)), default=0)
+        for pattern in (_TO_BE_BALANCED, _BALANCED)
+    )
+    return asked > answered if asked or answered else None
+
+
+def is_skeleton(reaction: Reaction) -> bool:
+    return not any(term.written_coefficient for term in reaction.terms)
 
 
 def may_open_with_a_label(reaction: Reaction) -> bool:

@@ -47,6 +47,8 @@ class _Check:
     strict: bool
     result: Result = field(default_factory=Result)
     counts: Counter[str] = field(default_factory=Counter)
+    exercise: bool = False
+    """Whether the text last said that the reactions which follow are not balanced yet."""
 
     def smiles_file(self, source: Input) -> None:
         for number, line in enumerate(read_text(source.file, source.path).split("\n"), 1):
@@ -56,6 +58,8 @@ class _Check:
 
     def passage(self, passage: Passage) -> None:
         reacts, weighs = _MAY_REACT.search(passage.text), MENTION.search(passage.text)
+        if not reacts:
+            self.exercise = bool(intent.sets_an_exercise(passage.text))
         if not (reacts or weighs):
             return
         text = _with_line_breaks(passage)
@@ -63,7 +67,11 @@ class _Check:
             self.smiles(written, passage.place(start))
             text = text.replace(written, ";" * len(written), 1)
         source = plain(text, math=passage.kind == "math")
+        done = 0
         for reaction in find_reactions(source.text) if reacts else []:
+            if (said := intent.sets_an_exercise(source.text[done : reaction.start])) is not None:
+                self.exercise = said
+            done = reaction.start
             self.reaction(reaction, passage.place(source.origin(reaction.start)))
         for mass in find_masses(source.text) if weighs else []:
             self.mass(mass, passage.place(source.origin(mass.start)))
@@ -84,6 +92,9 @@ class _Check:
             return
         if doubt := _doubt(reaction):
             self.undecided(written, f"{doubt} ({counted})", at)
+        elif self.exercise and intent.is_skeleton(reaction) and not self.strict:
+            message = f"{written} is given as yet to be balanced ({counted})"
+            self.result.unchecked("skeleton", message, at, hint=fixed or _NO_FIX, subject=written)
         elif not (fixed or self.strict) and intent.is_scheme(reaction, counted.excess):
             message = f"{written} reads as a scheme that leaves species out ({counted})"
             hint = "Write every species, or set strict to make this an error."

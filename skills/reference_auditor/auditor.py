@@ -51,7 +51,9 @@ def run(job: Job[Options]) -> Result:
             result.transient = lookup.transient
     else:
         for reference in references:
-            result.checked(reference.place.path, bool(reference.dois or reference.arxiv))
+            # An entry's syntax, identifiers and use are checked offline. Typed text has only ids.
+            examined = reference.entry or reference.dois or reference.arxiv
+            result.checked(reference.place.path, bool(examined))
         result.summary = "Look-ups are off: no reference was compared with its record."
     fold_alike(result)
     return result

@@ -33,6 +33,7 @@ _PATTERNS = [
         rf"{_PART}{_WORDS}{{0,2}} \({_PERCENT}\) (?:out )?of (?:the |all )?{_WHOLE}(?= [a-z]|[.,])",
         rf"(?:^Of|[Oo]ut of|[Aa]mong|, of)(?: the| these| all)? {_WHOLE}{_WORDS}{{0,5}},"
         rf" (?:only )?{_PART}(?P<between>{_WORDS}{{0,5}}) \({_PERCENT}{_ENDS}",
+        rf"{_WHOLE}{_WORDS}? {PEOPLE} \({_PART}{_WORDS}[,;] {_PERCENT}{_ENDS}",
         rf"{_WHOLE}{_COUNTER}[^\d,;]{{0,10}}?(?:中|, 其中)(?:, )?[^\d,;]{{0,6}}{_PART}{_COUNTER}"
         rf"[^\d,;(]{{0,8}}(?:\(占?|, 占){_PERCENT}",
     )

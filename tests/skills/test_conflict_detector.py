@@ -83,6 +83,10 @@ def test_one_quantity_must_have_one_value(compare, first, second, same, differen
         "Copper has a density of 8.9 g/cm³. Aluminium has a density of 2.7 g/cm³.",
         "We tested copper. The mass was 8 g.\n\nWe tested tin. The mass was 7 g.",
         "# T\n\n## Copper\n\nThe mass was 8 g.\n\n## Tin\n\nThe mass was 7 g.",
+        "## Copper\n\nThe mass was 8 g.\n\n## Tin\n\nThe mass was 7 g.",
+        "# Zinc\n\n## Data\n\nThe mass was 8 g.\n\n# Tin\n\n## Data\n\nThe mass was 7 g.",
+        "The temperature was 20 °C. Then we heated it.\n\nThe temperature was 80 °C.",
+        "It reaches 94.2% accuracy on digits. It reaches 73.1% accuracy on faces.",
         "# Study 1\n\n## Data\n\nThe age was 21.\n\n# Study 2\n\n## Data\n\nThe age was 35.",
         "The period was 1.2 s. Then we shortened the string. The period was 0.9 s.",
         "At T = 300 K it melts. At T = 400 K it melts.",
@@ -102,6 +106,11 @@ def test_different_cases_are_no_conflict(trial, write, text):
 def test_an_abstract_is_compared_with_the_results(trial, write):
     text = "# T\n\n## Abstract\n\nThe period was 1.2 s.\n\n## Fit\n\nThe period was 1.3 s."
     assert [f.line for f in trial(SKILL, write("paper.md", text)).findings("error")] == [9]
+
+
+def test_a_score_may_be_named_after_its_number(compare):
+    (error,) = compare("It reaches 94.2% accuracy.", "It achieved an accuracy of 93.1%.").findings()
+    assert error.rule == "conflict"
 
 
 def test_other_wording_is_only_a_warning(compare):

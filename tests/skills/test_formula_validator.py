@@ -1,12 +1,15 @@
 import json
 import re
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from pydantic import ValidationError
+
+from chelate.readers.source import Input
 
 SKILL = "formula-validator"
 reusing_fixtures = settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
@@ -93,6 +96,18 @@ def test_a_letter_takes_the_meaning_declared_nearest(check):
     assert (outcome.status, outcome.checked) == ("PASS", 2)
 
 
+def test_a_clause_in_another_section_makes_no_error(check):
+    outcome = check("# A¶Here $x$ is a length (m).¶# B¶$$y = x + x^2$$")
+    assert outcome.status == "UNVERIFIED"
+
+
+@pytest.mark.parametrize("broken", ["E = (1/2)mv³", "x² dx = (1/4)"])
+def test_a_pdfs_displayed_equation_is_never_passed_over(trial, write, broken):
+    text = write("paper.txt", f"So 2 × 3 = 6 in all, and the energy is\n\n{broken}\n")
+    outcome = trial(SKILL, replace(Input.of(text), converted=True))
+    assert (outcome.status, outcome.checked) == ("UNVERIFIED", 1)
+
+
 def test_a_cut_off_result_is_a_warning(check):
     (finding,) = check("$2/3 = 0.66$").findings()
     assert (finding.severity, finding.hint) == ("warning", "Write 0.667.")
@@ -127,6 +142,11 @@ def test_a_cut_off_result_is_a_warning(check):
         ("exp(I*pi) = -1", {}, "PASS", []),
         ("sin(x)^2 - cos(x)^2 = 1", {}, "FAIL", ["limits"]),
         ("1 = 2", {}, "FAIL", ["numeric"]),
+        ("sin(-x) = sin(x)", {}, "FAIL", ["numeric"]),
+        ("limit((1 + 1/n)**n, n, oo) = 1", {}, "FAIL", ["limits"]),
+        ("Sum(k, (k, 1, n)) = n*(n + 1)/2", {}, "PASS", []),
+        ("3 > 5", {}, "FAIL", ["numeric"]),
+        ("x^2 = 2x + 3", {}, "UNVERIFIED", ["undecided"]),
         ("x^2 = 4", {}, "UNVERIFIED", ["undecided"]),
         ("10**10**10 = 1", {}, "UNVERIFIED", ["numeric"]),
     ],

@@ -2,6 +2,8 @@ import ctypes
 import io
 import json
 import random
+import shutil
+import subprocess
 import unicodedata
 
 import pypdfium2
@@ -97,6 +99,14 @@ def test_stacked_scripts_and_fractions_read_in_order(trial, write):
     fraction = [("x =", 50, 650), ("3", 68, 657), ("4", 68, 643), ("= 0.75", 78, 650)]
     lines = text_of(trial(SKILL, write("a.pdf", pdf_of(ion + fraction)))).split("\n")
     assert list(filter(None, lines)) == ["SO₄²⁻", "x = (3/4) = 0.75"]
+
+
+@pytest.mark.skipif(not shutil.which("xelatex"), reason="needs XeLaTeX")
+def test_the_italic_letters_of_a_math_font_are_plain_letters(trial, write):
+    body = r"\usepackage{unicode-math}\begin{document}So $E = h\nu$ holds.\end{document}"
+    source = write("a.tex", r"\documentclass{article}" + body)
+    subprocess.run(["xelatex", "-interaction=batchmode", "a"], cwd=source.parent, check=True)
+    assert "E = hν" in text_of(trial(SKILL, source.with_suffix(".pdf")))
 
 
 def test_line_numbers_do_not_enter_sentences(trial, write):

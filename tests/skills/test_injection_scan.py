@@ -308,6 +308,18 @@ def test_agents_own_files_are_skipped_unless_downloaded(trial, write, tmp_path):
     assert status("material/downloaded/repo/AGENTS.md") == "FAIL"
 
 
+@pytest.mark.parametrize("name", ["a.rst", "a.org", "a.xml", "run.log", "a.svg", "README"])
+def test_text_of_no_known_kind_is_scanned(scan, name):
+    assert scan(name, f"Results\n\n{ORDER}\n").status == "FAIL"
+    assert scan(name, "Results\n").status == "PASS"
+
+
+@pytest.mark.parametrize("name", ["a.pkl", "a.png", "a.h5"])
+def test_a_binary_file_is_passed_over_in_silence(scan, name):
+    outcome = scan(name, bytes(range(256)) * 9)
+    assert (outcome.findings(), outcome.checked) == ([], 0)
+
+
 def test_the_intent_is_scanned(trial):
     assert (
         trial("injection-scan", intent="Refit for the paper on prompt injection").status == "PASS"

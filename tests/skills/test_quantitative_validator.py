@@ -82,6 +82,7 @@ UNBALANCED = [
 ]
 
 NOT_REACTIONS = r"""
+H1 → H2
 A -> B
 $x \rightarrow 0$
 $\ce{H2}$
@@ -106,6 +107,9 @@ PVC (M = 62000 g/mol) and PS (Mw = 1200 g/mol) and carbon in CO2 (12 g/mol)
 """
 
 UNDECIDED = r"""
+Balance the following equation: Zn + HCl → ZnCl2 + H2
+The unbalanced equation is Fe + O2 → Fe2O3.
+配平下列方程式：Fe + O2 → Fe2O3
 CO2 -> CH4
 glucose + 6 O2 -> 6 CO2 + 6 H2O
 6 CO2 + 6 H2O -> glucose + 6 O2
@@ -153,6 +157,15 @@ def test_a_smiles_imbalance_is_a_warning_unless_strict(check):
     text = "```\nCCO>>CC=O\n```\n"
     assert [(f.severity, f.line) for f in check(text).findings()] == [("warning", 2)]
     assert check(text, strict=True).status == "FAIL"
+
+
+@pytest.mark.parametrize("turn", ["The balanced form is ", "Iron also rusts.\n\n", "Answer: "])
+def test_an_exercise_excuses_only_its_own_reactions(check, turn):
+    skeleton = "Fe + O2 → Fe2O3"
+    found = check(
+        f"Balance these:\n\n1. {skeleton}\n2. 2 {skeleton}\n\n{turn}{skeleton}"
+    ).findings()
+    assert [finding.rule for finding in found] == ["skeleton", "unbalanced", "unbalanced"]
 
 
 def test_strict_fails_a_scheme(check):

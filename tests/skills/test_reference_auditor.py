@@ -466,3 +466,8 @@ def test_a_real_typed_list_shows_its_retracted_and_invented_works(trial, corpus,
         "error unknown-identifier",
     ]
     assert "Lakens" in outcome.findings(rule="unused-entry")[0].message
+
+
+def test_entries_without_identifiers_count_as_checked_when_lookups_are_off(trial, write):
+    bibliography = write("r.bib", "@book{b, author = {Wu, L.}, title = {Two}, year = 2019}")
+    assert trial("reference-auditor", bibliography, lookups=False).result.counts == {"r.bib": 1}

@@ -245,3 +245,9 @@ def test_the_real_papers_hold_one_true_error(trial, corpus):
     (error,) = outcome.findings()
     assert outcome.checked == 2
     assert "p = 0.152" in error.message
+
+
+@pytest.mark.parametrize(("percent", "status"), [("37.5", "PASS"), ("45", "FAIL")])
+def test_a_sample_may_give_a_part_and_its_share_in_brackets(trial, write, percent, status):
+    paper = write("paper.md", f"There were 80 participants (30 women, {percent}%).")
+    assert trial("statistics-checker", paper).status == status

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import groupby, pairwise, takewhile
+from itertools import groupby, pairwise
 
 from chelate.gates.finding import Place
 from chelate.readers.documents.draft import at_one_place, placed, recast
@@ -87,11 +87,23 @@ def _read_pages(reading: Reading, text: str, path: str) -> None:
             lines.append(("", lines[-1][1]))
         lines += page
     for paragraph in _resumed(_paragraphs(lines)):
-        rows = list(takewhile(lambda line: "\t" in line[0], reversed(paragraph)))[::-1]
-        rows = rows if len(rows) > 1 and _is_inset(paragraph) else []
-        _write_wrapped(reading, paragraph[: len(paragraph) - len(rows)], words)
+        _write_paragraph(reading, paragraph, words)
+
+
+def _write_paragraph(reading: Reading, lines: list[Line], words: frozenset[str]) -> None:
+    """A table may follow the text with no gap. One tab alone may set off a list item's number."""
+    least = 1 if _is_inset(lines) else 2
+    prose: list[Line] = []
+    for tabbed, run in groupby(lines, lambda line: line[0].count("\t") >= least):
+        rows = list(run)
+        if not tabbed or len(rows) == 1:
+            prose += rows
+            continue
+        _write_wrapped(reading, prose, words)
+        prose = []
         for row, place in rows:
             reading.aside(recast(at_one_place(row, place), "table"))
+    _write_wrapped(reading, prose, words)
 
 
 def _is_inset(paragraph: list[Line]) -> bool:

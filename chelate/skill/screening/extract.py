@@ -18,13 +18,19 @@ from chelate.skill.screening import code, markup
 from chelate.skill.screening.notebook import notebook_texts
 from chelate.skill.screening.office import docx_texts
 from chelate.skill.screening.pdf import pdf_texts
-from chelate.skill.screening.text import DATA, PAGE, PROSE, Text
+from chelate.skill.screening.text import DATA, PAGE, PROSE, Setting, Text
 
 CHUNK = 1 << 20
 """Characters of a data file that are held at once. A document gets 16 times as many."""
 _OVERLAP = 1000
 _SAMPLE = 1 << 16
 _BINARY_TABLES = (".xlsx", ".xlsm", ".xls", ".ods", ".parquet")
+_NOT_WORDS = {"image", "video", "mesh", "lab-capture", "dataset"}
+_WRITTEN_TO_BE_READ = (
+    "",
+    *".html .htm .xhtml .xml .rst .org .typ .adoc .mdx .rnw .rtf .eml".split(),
+)
+_UNKNOWN = Setting("output", "in text of no known kind")
 _AGENT_FILES = {
     *("agents.md", "agent.md", "agents.override.md", "claude.md", "claude.local.md", "gemini.md"),
     *("skill.md", "qwen.md", "copilot-instructions.md", ".aider.conf.yml"),
@@ -54,6 +60,8 @@ def texts_of(
 
     The file is counted in `result` as checked, or else reported there as unchecked.
     """
+    if _holds_no_text(source):
+        return
     any_text = False
     try:
         for texts in _parts(source, result, password):
@@ -67,6 +75,17 @@ def texts_of(
         result.unchecked(rule, str(problem), Place(source.path), hint=problem.hint)
     else:
         result.checked(source.path, int(any_text))
+
+
+def _holds_no_text(source: Input) -> bool:
+    """True for a picture, a video or the like, and for a binary file of no known kind."""
+    if source.kinds:
+        return source.kinds <= _NOT_WORDS and source.suffix != ".svg"
+    try:
+        _encoding(source)
+    except CorruptInput:
+        return True
+    return False
 
 
 def _parts(source: Input, result: Result, password: str | None) -> Iterator[Sequence[Text]]:
@@ -85,8 +104,8 @@ def _parts(source: Input, result: Result, password: str | None) -> Iterator[Sequ
         pages = source.file.read_text(encoding="utf-8", errors="replace").split("\f")
         yield [Text(page, Place(source.path, page=n), PAGE) for n, page in enumerate(pages, 1)]
     else:
-        is_data = not source.kinds.isdisjoint({"table", "json"})
-        delimited = is_data and "json" not in source.kinds
+        is_data = _is_data(source)
+        delimited = "table" in source.kinds and "json" not in source.kinds
         header = ""
         for content, line in _chunks(source, CHUNK if is_data else 16 * CHUNK):
             at = Place(source.path, line=line)
@@ -94,8 +113,14 @@ def _parts(source: Input, result: Result, password: str | None) -> Iterator[Sequ
             yield [_Rows(content, at, header) if delimited else _plain(source, content, at)]
 
 
+def _is_data(source: Input) -> bool:
+    if source.kinds - {"image"}:
+        return not source.kinds.isdisjoint({"table", "json"})
+    return source.suffix not in _WRITTEN_TO_BE_READ and source.file.stat().st_size > CHUNK
+
+
 def _plain(source: Input, content: str, at: Place) -> Text:
-    if "json" in source.kinds:
+    if _is_data(source):
         return Text(content, at, DATA)
     if source.suffix in (".tex", ".ltx", ".bib"):
         return Text(content, at, PROSE, markup.latex_regions)
@@ -105,17 +130,23 @@ def _plain(source: Input, content: str, at: Place) -> Text:
         return Text(content, at, code.STRING, layout, language)
     if "settings" in source.kinds:
         return Text(content, at, code.VALUE, code.settings_regions)
-    return Text(content, at, PROSE, markup.markdown_regions)
+    if source.kinds or source.suffix in _WRITTEN_TO_BE_READ:
+        return Text(content, at, PROSE, markup.markdown_regions)
+    # A log or a program in another language may well hold a prompt.
+    return Text(content, at, _UNKNOWN)
 
 
-def _chunks(source: Input, size: int) -> Iterator[tuple[str, int]]:
-    """Each with its first line's number. They overlap, so that no phrase is cut in two."""
+def _encoding(source: Input) -> str:
     with source.file.open("rb") as stream:
         sample = stream.read(_SAMPLE)
     if len(sample) == _SAMPLE and b"\0" not in sample:  # Not in the middle of a character.
         sample = sample.rpartition(b"\n")[0] or sample.rpartition(b" ")[0] or sample
-    _, encoding = decode(sample, source.path)
-    with source.file.open(encoding=encoding, errors="surrogateescape") as stream:
+    return decode(sample, source.path)[1]
+
+
+def _chunks(source: Input, size: int) -> Iterator[tuple[str, int]]:
+    """Each with its first line's number. They overlap, so that no phrase is cut in two."""
+    with source.file.open(encoding=_encoding(source), errors="surrogateescape") as stream:
         line, carried = 1, ""
         while fresh := stream.read(size):
             content = carried + _mended(fresh + stream.readline(size), source.path)

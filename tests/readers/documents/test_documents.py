@@ -87,6 +87,12 @@ def test_a_pdfs_footnote_or_table_does_not_split_a_sentence(write):
     ]
 
 
+def test_a_pdfs_table_may_follow_its_text_with_no_gap(write):
+    text = "1.\tIt held.\n2.\tSo did this.\nt\tdf\tp\n1.2\t28\t.24\nThe end.\n"
+    document = read_document(replace(Input.of(write("a.txt", text)), converted=True))
+    assert [passage.kind for passage in document.passages] == ["prose", "table", "table", "prose"]
+
+
 @pytest.mark.parametrize(
     "paper", ["joss_starry_process", "latex_sympy", "quarto_to_err_is_human", "rmd_carbonate"]
 )

@@ -74,7 +74,7 @@ _QUARTO_LABEL = re.compile(
     r"(?:fig|tbl|eq|sec|lst|thm|lem|cor|prp|cnj|def|exm|exr|sol|rem|alg|tip|nte|wrn|imp|cau)[-:]",
     re.IGNORECASE,
 )
-_EVALUATED = re.compile(r"(r) |\{(r|python|julia)\} ")
+_EVALUATED = re.compile(r"(r) (?! *[=<>≈*/^])|\{(r|python|julia)\} ")
 _IDENTIFIER = re.compile(r"(?<=[{ ])#([\w:.-]+)")
 _HTML_ADDRESS = re.compile(r"""\b(src|href|id)=["']([^"']+)""")
 _LOOKS_LIKE_MATH = re.compile(r"[=^_<>\\+]")
