@@ -122,8 +122,10 @@ class Registry:
     def close(self) -> None:
         with self._lock:
             self._closed = True
-            for each in [*self._watches.values(), *filter(None, [self._workers])]:
-                each.stop()
+            for watch in self._watches.values():
+                watch.stop()
+            if self._workers:
+                self._workers.stop()
 
     def _workspaces(self) -> list[Workspace]:
         return [Workspace(Path(root)) for root in list(self._deployed)]

@@ -1,24 +1,17 @@
 """The Prefect UI's own buttons, in Chromium."""
 
-import shutil
-
 import pytest
+from browser import chromium, laptop
 from command import eventually
 from deployed import has_ended, waiting_cell, waiting_project
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 
 @pytest.fixture
 def page(chelate):
-    """Logged in, and unable to reach anything but the server."""
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("Chromium is not installed")
+    """Logged in."""
     access = chelate.json("ui")
-    with sync_playwright() as playwright:
-        only_ours = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
-        browser = playwright.chromium.launch(executable_path=chromium, args=[only_ours])
-        page = browser.new_page(base_url=access["url"], viewport={"width": 1400, "height": 1000})
-        page.set_default_timeout(60_000)
+    with chromium() as browser, laptop(browser, base_url=access["url"]) as page:
         page.goto("/")
         page.locator("input[type=password]").fill(access["password"])
         page.keyboard.press("Enter")
@@ -49,4 +42,4 @@ def test_run_cancel_and_retry_do_what_they_say(deploy, server, page, write, tmp_
     eventually(lambda: server.state(run)["name"] == "Promoted")
     eventually((root / "results/latest").exists)
     page.reload()
-    expect(page.get_by_text("Promoted", exact=True).first).to_be_visible(timeout=60_000)
+    expect(page.get_by_text("Promoted", exact=True).first).to_be_visible()
