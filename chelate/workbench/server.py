@@ -32,6 +32,7 @@ _POLICY = (
 _HEADERS = {
     "Content-Security-Policy": _POLICY,
     "Referrer-Policy": "no-referrer",
+    "X-DNS-Prefetch-Control": "off",
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-cache",
 }
@@ -44,6 +45,14 @@ class Workbench:
         self._operations = operations_of(client)
         self._token = secrets.token_urlsafe(32)
         self._tickets: set[str] = set()
+        routes = [
+            Route("/enter", self._enter, methods=["POST"]),
+            Route("/api/{name}", self._perform, methods=["POST"]),
+            *library_routes(),
+            Mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True)),
+        ]
+        guard = Middleware(BaseHTTPMiddleware, self._guard)
+        self.app = Starlette(routes=routes, middleware=[guard])
 
     def address(self, *, once: bool = False) -> str:
         """Other users can read a browser's command line, so the address for that works `once`."""
@@ -53,15 +62,8 @@ class Workbench:
         return f"http://127.0.0.1:{self._port}/#token={key}"
 
     def serve(self) -> None:
-        routes = [
-            Route("/enter", self._enter, methods=["POST"]),
-            Route("/api/{name}", self._perform, methods=["POST"]),
-            *library_routes(),
-            Mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True)),
-        ]
-        app = Starlette(routes=routes, middleware=[Middleware(BaseHTTPMiddleware, self._guard)])
         # Stopping cuts the page's waiting requests short, which uvicorn would report as errors.
-        config = uvicorn.Config(app, log_level="critical", timeout_graceful_shutdown=1)
+        config = uvicorn.Config(self.app, log_level="critical", timeout_graceful_shutdown=1)
         uvicorn.Server(config).run([self._listener])
 
     async def _guard(self, request: Request, proceed: RequestResponseEndpoint) -> Response:

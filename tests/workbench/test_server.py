@@ -5,10 +5,14 @@ import httpx
 import psutil
 import pytest
 from browser import laptop
-from page import button, run, serving, tab
+from page import button, serving, tab
 from playwright.sync_api import expect
+from starlette.testclient import TestClient
 
 import chelate.workbench
+from chelate.agent import Client
+from chelate.agent.http import listen
+from chelate.workbench.server import Workbench
 
 
 @pytest.fixture
@@ -36,6 +40,16 @@ def test_it_answers_only_its_own_page_with_the_token(http, headers, status):
         assert http.post(path, json={}, headers=headers).status_code == status
 
 
+def test_the_address_that_launches_the_browser_works_once(tmp_path):
+    with listen(0) as listener:
+        workbench = Workbench(Client(tmp_path, by="person"), listener)
+    ticket, token = (workbench.address(once=once).partition("=")[2] for once in (True, False))
+    visitor = TestClient(workbench.app, "http://127.0.0.1", headers={"Authorization": ticket})
+    assert visitor.post("/api/overview", json={}).status_code == 401
+    assert visitor.post("/enter").json() == token
+    assert visitor.post("/enter").status_code == 401
+
+
 def test_it_listens_on_loopback_alone(http):
     sockets = (c for child in psutil.Process().children() for c in child.net_connections())
     listening = (c.laddr for c in sockets if c.status == "LISTEN")
@@ -57,16 +71,14 @@ def test_a_bad_request_is_told_why(http, name, body, cause):
     assert answer.is_client_error and cause in answer.json()["error"]
 
 
-def test_the_page_starts_a_stopped_service_only_when_asked(browser, own_service):
+def test_the_page_leaves_a_stopped_service_stopped(browser, own_service):
     with serving(own_service) as address, laptop(browser) as page:
         page.goto(address)
-        expect(run(page, 0, "'kept'").locator(".status.ok")).to_be_visible()
+        expect(page.locator(".cm-content")).to_be_visible()
         own_service("service", "stop")
         expect(button(page, "Open it again")).to_be_visible()
         page.wait_for_event("requestfinished", lambda request: request.url.endswith("overview"))
         assert not own_service.json("service", "status")["running"]
-        button(page, "Open it again").click()
-        expect(run(page, 0, "'anew'").locator(".output")).to_have_text("'anew'")
 
 
 def test_an_agent_cannot_open_it(chelate):

@@ -128,3 +128,6 @@ def test_every_sessions_kernel_can_be_watched_pinned_and_closed(page, agent, ser
     button(page, "Close").click()
     expect(page.get_by_text("This session is closed.")).to_be_visible()
     expect(entry).to_be_hidden()
+    button(page, "Open it again").click()
+    expect(entry).to_contain_text("not started")
+    agent.ask("session_close", {"root": root, "session": "other"})
