@@ -140,10 +140,8 @@ class Run:
         if self._is_pipeline:
             self.held_before = conclusion.held_run(workspace)
             self._tidy = conclusion.begin(workspace, self.report)
-        elif request.command == "check":
-            for old in sorted(process.parent.glob("*"))[:-_CHECKS_KEPT]:
-                with suppress(OSError):
-                    remove_tree(old)
+        elif request.command == "check" and flow_run_id:
+            _drop_old_checks(state / "runs")
         process.mkdir(parents=True, exist_ok=True)
 
     def _lock(self, workspace: Workspace) -> None:
@@ -225,3 +223,10 @@ class Run:
                 if path not in read
             ),
         ]
+
+
+def _drop_old_checks(runs: Path) -> None:
+    """Only folders that are named as a run's are."""
+    for old in sorted(runs.glob("????????T??????_??????Z"))[:-_CHECKS_KEPT]:
+        with suppress(OSError):  # Another check may be doing the same.
+            remove_tree(old)
