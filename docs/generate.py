@@ -10,7 +10,7 @@ from pydantic_core import to_jsonable_python
 
 from chelate.cli.main import commands
 from chelate.plan.catalog import Catalog
-from chelate.plan.plan import STAGES
+from chelate.plan.selection import STAGES
 from chelate.skill.manifest import Manifest
 from chelate.workspace import config
 

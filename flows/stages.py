@@ -8,7 +8,7 @@ from prefect.states import Cancelled, Completed, Failed, State
 from chelate.engine.run import Run
 from chelate.engine.stage import Stage
 from chelate.flows.direct import UNSTORED, run_subflow
-from chelate.plan.plan import STAGES
+from chelate.plan.selection import STAGES
 from chelate.tasks.gate import current_stage, gate
 
 

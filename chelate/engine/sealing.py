@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from hashlib import sha256
-from pathlib import Path
 
 from pydantic_core import to_json
 
 from chelate.engine.judge import Gate
+from chelate.engine.leaks import find_leaks
 from chelate.engine.ledger import Ledger
 from chelate.gates.gate import GateResult
 from chelate.gates.report import Report, now
@@ -16,7 +16,6 @@ from chelate.reports.page import write_page
 from chelate.runner.context import Context, Product
 from chelate.runner.keys import installed_packages
 from chelate.skill import Place, Result
-from chelate.skill.screening.secrets import find_secrets
 from chelate.workspace.atomic import remove_tree
 from chelate.workspace.hashes import digest, sha256_of
 from chelate.workspace.layout import CONFIG, WAIVERS, Workspace
@@ -24,7 +23,6 @@ from chelate.workspace.toml_file import TomlFile
 from chelate.workspace.waivers import Waivers
 
 SEAL = Gate("seal", "seal", "files")
-_SCANNED_UP_TO = 16 << 20
 
 
 def seal_run(
@@ -35,30 +33,24 @@ def seal_run(
     if _refuses(ledger, report, _changed_inputs(context)):
         return
     promotions = log.read(workspace)
+    last = promotions[-1] if promotions else None
     checks = Checks.of(config, waivers.as_model(Waivers), ledger.results)
-    baseline = next(
-        (p for p in reversed(promotions) if p.full), promotions[-1] if promotions else None
-    )
+    baseline = next((promotion for promotion in reversed(promotions) if promotion.full), last)
     if baseline and (earlier := bundle.read_manifest(workspace, baseline)):
         report.weaker = checks.weaker_than(earlier.checks, context.plan.full and baseline.full)
     if blockers := list(uncovered) or _unmet(config.require, ledger.results):
         report.blocked, report.blocked_by = "partial" if uncovered else "require", blockers
         return
-    identity = _identity(context, ledger, waivers)
-    last = promotions[-1] if promotions else None
-    if (
-        last
-        and last.identity == identity
-        and bundle.is_intact(workspace, last, context.cache.hashes)
-    ):
-        report.promoted = report.unchanged = True
-        report.promoted_to = str(workspace.results / last.name)
-        return
     texts = {CONFIG: context.project.source.text} | (
         {WAIVERS: waivers.text} if waivers.text else {}
     )
+    identity, hashes = _identity(context, ledger, texts), context.cache.hashes
+    if last and last.identity == identity and bundle.is_intact(workspace, last, hashes):
+        report.promoted = report.unchanged = True
+        report.promoted_to = str(workspace.results / last.name)
+        return
     files = _files(context)
-    if _refuses(ledger, report, _secrets(context, ledger, files, texts)):
+    if _refuses(ledger, report, find_leaks(context, ledger, files, texts)):
         return
     report.finished = now()
     report.promoted, report.promoted_to = True, str(workspace.results / f"promoted_{report.run}")
@@ -77,7 +69,7 @@ def seal_run(
         inputs=report.inputs,
         checks=checks,
     )
-    damaged = bundle.seal(workspace, manifest, files, texts, last, context.cache.hashes)
+    damaged = bundle.seal(workspace, manifest, files, texts, last, hashes)
     problems = _changed_inputs(context, [n for n in damaged if not n.startswith(bundle.INPUTS)])
     if _refuses(ledger, report, problems):
         remove_tree(workspace.sealed / manifest.name)
@@ -115,12 +107,10 @@ def _unmet(required: Sequence[str], results: Sequence[GateResult]) -> list[str]:
     return unmet
 
 
-def _identity(context: Context, ledger: Ledger, waivers: TomlFile) -> str:
+def _identity(context: Context, ledger: Ledger, texts: dict[str, str]) -> str:
     """Equal for two runs that differ only in when, why and how much of them came from the cache."""
     inputs = {path: seen.sha256 for path, seen in context.inventory.seen.items()}
-    identity = sha256(
-        digest(context.plan.full, context.project.source.text, waivers.text, inputs).encode()
-    )
+    identity = sha256(digest(context.plan.full, texts, inputs).encode())
     for name, entry in sorted(ledger.entries.items()):
         if entry.result.stage != "scan":
             identity.update(
@@ -137,39 +127,6 @@ def _files(context: Context) -> dict[str, tuple[str, str]]:
         for path, seen in context.inventory.seen.items()
         if seen.size <= most
     }
-
-
-def _secrets(
-    context: Context, ledger: Ledger, files: dict[str, tuple[str, str]], texts: dict[str, str]
-) -> Result:
-    """Secrets of the environment in any file, and credentials in text that no screen has seen."""
-    result = Result()
-    hint = "Take it out of there, and replace the credential if the file has been shared."
-    screens = [entry for entry in ledger.entries.values() if entry.result.stage == "scan"]
-    screened = {content for entry in screens for content in entry.product.inputs.values()}
-    unscreened = dict(texts)
-    for name, (file, content) in files.items():
-        path = (
-            name.removeprefix(bundle.INPUTS)
-            if name.startswith(bundle.INPUTS)
-            else f"process/{name}"
-        )
-        for variable in context.secrets.in_file(file):
-            result.error("secret", f"this holds the value of ${variable}", Place(path), hint=hint)
-        is_own_record = name.startswith("gates/") or name.endswith(".png")
-        if (
-            not (content in screened or is_own_record)
-            and Path(file).stat().st_size <= _SCANNED_UP_TO
-        ):
-            unscreened[path] = Path(file).read_text(errors="replace")
-    for path, text in unscreened.items():
-        if path in texts and context.secrets.hide(text) != text:
-            result.error("secret", "this holds a secret of the environment", Place(path), hint=hint)
-        for secret in (found for found in find_secrets(text) if found.certain):
-            at = Place(path, line=text.count("\n", 0, secret.start) + 1)
-            subject = text[secret.start : secret.end]
-            result.error("secret", f"this holds {secret.kind}", at, hint=hint, subject=subject)
-    return result
 
 
 def _reasons_to_hold(context: Context, report: Report) -> list[str]:

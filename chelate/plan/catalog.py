@@ -60,7 +60,10 @@ class Catalog:
 
     def __getitem__(self, name: str) -> Skill:
         if name not in self._skills:
-            near = get_close_matches(name, self._skills, n=1)
-            advice = f"Did you mean {near[0]}?" if near else "`chelate list` names them all."
-            raise UsageError(f"There is no skill named {name}. {advice}")
+            raise UsageError(self.unknown(name))
         return self._skills[name]
+
+    def unknown(self, name: str) -> str:
+        near = get_close_matches(name, self._skills, n=1)
+        advice = f"Did you mean {near[0]}?" if near else "`chelate list` names them all."
+        return f"There is no skill named {name}. {advice}"

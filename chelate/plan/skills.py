@@ -1,7 +1,7 @@
 """Which files each skill gets."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from chelate.plan.catalog import Skill
@@ -27,6 +27,9 @@ class PlannedSkill:
     @property
     def stage(self) -> str:
         return "scan" if self.skill.manifest.screen else self.skill.manifest.stage
+
+    def narrowed_to(self, paths: list[str]) -> "PlannedSkill":
+        return replace(self, table=self.table.model_copy(update={"inputs": paths}))
 
     def takes(self, item: Item, types: Sequence[str] | None = None) -> bool:
         types = self.skill.manifest.input_types if types is None else types

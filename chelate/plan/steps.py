@@ -37,7 +37,7 @@ def plan_steps(project: Project, inputs: Sequence[str], taken: set[str]) -> list
                 (("step", number, "notebook"), f"the notebook {step.notebook} does not exist")
             )
         needs: dict[str, None] = {}
-        reads = set(inputs if step.inputs is None else ())
+        reads = {path for path in inputs if not is_output(path)} if step.inputs is None else set()
         for pattern in step.inputs or ():
             makers = [s.label for s in steps if s is not step and _feeds(s, pattern)]
             files = [path for path in find(project.root, [pattern]) if not is_output(path)]

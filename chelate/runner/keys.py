@@ -17,6 +17,7 @@ import chelate
 from chelate.errors import UsageError
 from chelate.plan.catalog import Skill
 from chelate.sessions.interpreters import Interpreter
+from chelate.skill.brevity import some_of
 from chelate.workspace.cache import Cache
 from chelate.workspace.hashes import Hashes, digest
 from chelate.workspace.patterns import walk
@@ -53,12 +54,7 @@ class Facts:
             if last.files.get(path) != sha256:
                 how = "changed" if path in last.files else "is new"
                 changes.append(f"{path} {how if sha256 else 'is yet to be made'}")
-        return some_of([*changes, *(f"{p} is gone" for p in last.files if p not in self.files)])
-
-
-def some_of(phrases: Sequence[str], most: int = 3) -> str:
-    more = f", and {len(phrases) - most} more" if len(phrases) > most else ""
-    return ", ".join(phrases[:most]) + more
+        return some_of([*changes, *(f"{p} is gone" for p in last.files if p not in self.files)], 3)
 
 
 def source_of(folder: Path) -> str:

@@ -1,19 +1,11 @@
 """One skill's part in a run: its calls, each from the cache or from a warm process."""
 
-import json
-import os
-import sys
-import threading
 import time
-from collections import deque
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 from hashlib import sha256
 from urllib.parse import quote
 
-import psutil
 from pydantic import BaseModel, Field
 
 from chelate.cancellation import Cancellation
@@ -21,25 +13,16 @@ from chelate.errors import UsageError
 from chelate.gates.gate import GateResult
 from chelate.plan.skills import PlannedSkill, Unit
 from chelate.readers.source import Files
-from chelate.runner.child import Answer, Message, Setting
+from chelate.runner.child import Answer
 from chelate.runner.context import Context, Controls, Product, merge
+from chelate.runner.dispatch import Dispatch
 from chelate.runner.keys import Facts, installed_packages, lacking, skill_settings, version_of
-from chelate.runner.processes import SkillFault, SkillProcess
-from chelate.sessions.interpreters import find_interpreter
 from chelate.skill import Place, Result
-from chelate.workspace.atomic import remove_tree
 from chelate.workspace.hashes import digest
 from chelate.workspace.toml_file import Fault
 
 NETWORK_SECONDS = 24 * 3600
-# A second process has to import the skill again, so quick work stays in the first.
-_FAN_OUT_AFTER = 0.3
 _NOT_NETWORK = {"CHELATE_AGENT", "CHELATE_HOME", "CHELATE_IDLE_SECONDS"}
-_FAULT_HINTS = {
-    "crash": "This is a fault of the skill, unless it ran out of memory or wrote outside its "
-    "output folder. Its log is in the Prefect UI.",
-    "timeout": "If it needs longer, raise `timeout` under [skill.{name}] in chelate.toml.",
-}
 
 
 class Call(BaseModel):
@@ -70,7 +53,6 @@ class SkillWork:
         self._calls: dict[int, Call] = {}
         self._fresh: dict[str, bytes] = {}
         self._lapsed: list[str] = []
-        self._logs: list[str] = []
 
     def check_options(self, cancellation: Cancellation) -> None:
         """Only the skill's own code knows its options, and that never runs in the worker."""
@@ -90,16 +72,7 @@ class SkillWork:
         raise context.project.source.error(*((["skill", planned.name, *at], t) for at, t in faults))
 
     def load(self, cancellation: Cancellation) -> list[Fault] | None:
-        """Get a process ready. Returns the options' faults, or None if the skill does not load."""
-        planned, skills = self._planned, self._context.host.skills
-        with (
-            suppress(SkillFault),  # Its gate will say so.
-            skills.process(
-                planned.skill, self._process_key, self._context.env, cancellation
-            ) as child,
-        ):
-            return list(child.ask({"validate": planned.options}, 120, lambda _: None)["faults"])
-        return None
+        return self._dispatch.load(cancellation)
 
     def from_cache(self) -> Product | None:
         self._look_up()
@@ -120,8 +93,9 @@ class SkillWork:
         product = self.from_cache()
         if product is None:
             why = self.why()
+            missing = [(n, unit) for n, unit in enumerate(self._units) if n not in self._calls]
             try:
-                self._call_missing(controls)
+                self._dispatch.call(missing, partial(self._receive, controls), controls)
             finally:
                 self._context.cache.put(self._fresh)
             product = self._product(why)
@@ -133,8 +107,9 @@ class SkillWork:
         return skill_settings(self._planned.skill, self._context.env)
 
     @cached_property
-    def _process_key(self) -> str:
-        return digest(str(self._planned.skill.folder), self._fixed)
+    def _dispatch(self) -> Dispatch:
+        key = digest(str(self._planned.skill.folder), self._fixed)
+        return Dispatch(self._context, self._planned, self._gates, key)
 
     @cached_property
     def _facts(self) -> Facts:
@@ -201,67 +176,19 @@ class SkillWork:
             )
         return result if absent else None
 
-    def _call_missing(self, controls: Controls) -> None:
-        pending = deque(n for n in range(len(self._units)) if n not in self._calls)
-        cores = min(psutil.cpu_count() or 1, len(pending), 8)
-        stopped = threading.Event()
-        with ThreadPoolExecutor(cores, "skill") as threads:
-            lanes = [threads.submit(self._lane, pending, controls, stopped)]
-            if wait(lanes, _FAN_OUT_AFTER).not_done:
-                more = range(min(cores - 1, len(pending)))
-                lanes += [threads.submit(self._lane, pending, controls, stopped) for _ in more]
-            for lane in lanes:
-                lane.result()
-
-    def _lane(self, pending: deque[int], controls: Controls, stopped: threading.Event) -> None:
-        """Do calls one after another. A fault costs one call, and the next gets a new process."""
-        context, skill = self._context, self._planned.skill
-        while pending and not stopped.is_set():
-            with context.host.skills.process(
-                skill, self._process_key, context.env, controls.cancellation
-            ) as child:
-                first = True
-                try:
-                    while not stopped.is_set() and (number := _next(pending)) is not None:
-                        self._calls[number] = self._call(child, number, first, controls)
-                        first = False
-                        controls.progress(f"{len(self._calls)} of {len(self._units)}")
-                except SkillFault as fault:
-                    assert number is not None
-                    self._calls[number] = Call(result=self._fault(fault, self._units[number]))
-                    # Each further file would cost a time-out, or the same failed import.
-                    if fault.rule == "timeout" or not child.loaded:
-                        stopped.set()
-                finally:
-                    self._logs.append(child.printed())
-
-    def _call(self, child: SkillProcess, number: int, first: bool, controls: Controls) -> Call:
-        context, unit = self._context, self._units[number]
-        message: Message = {
-            "inputs": [
-                {"path": i.path, "file": i.file, "step": i.step, "converted": i.converted}
-                for i in unit
-            ]
-        }
-        if first:
-            message["setting"] = self._setting
-        timeout = self._planned.table.timeout or self._manifest.timeout
-        answer = Answer.model_validate_json(
-            context.secrets.hide(child.ask(message, timeout, controls.progress)["answer"])
-        )
-        artifacts = {name: context.cache.keep(child.output / name) for name in answer.artifacts}
-        with suppress(FileNotFoundError):
-            if os.listdir(child.output):
-                remove_tree(child.output)
-        call = Call(
+    def _receive(
+        self, controls: Controls, number: int, answer: Answer, artifacts: dict[str, str]
+    ) -> None:
+        self._calls[number] = call = Call(
             result=answer.result,
             artifacts=artifacts,
             reads={path: self._hash_at(path) for path in answer.reads},
             expires=time.time() + NETWORK_SECONDS if self._manifest.network else None,
         )
-        if self._manifest.cache and not answer.result.transient and self._held_still(unit, answer):
+        lasting = self._manifest.cache and not answer.result.transient
+        if lasting and self._held_still(self._units[number], answer):
             self._fresh[self._keys[number]] = call.model_dump_json(exclude_defaults=True).encode()
-        return call
+        controls.progress(f"{len(self._calls)} of {len(self._units)}")
 
     def _held_still(self, unit: Unit, answer: Answer) -> bool:
         """Whether the skill read the very content that its key names."""
@@ -269,38 +196,6 @@ class SkillWork:
         if any(found != (self._hash_at(path) is not None) for path, found in answer.reads.items()):
             return False
         return not inventory.changed([*(item.path for item in unit), *answer.reads])
-
-    @cached_property
-    def _setting(self) -> Message:
-        context, table = self._context, self._planned.table
-        python = sys.executable
-        if not self._manifest.confined:
-            root, chosen = context.project.root, context.project.config.python
-            python = find_interpreter(root, context.env, python=chosen).executable
-        return Setting(
-            root=context.project.root,
-            follow_links=context.request.command != "check",
-            outputs={p: (i.step or "", i.file) for p, i in context.inventory.outputs.items()},
-            options=json.loads(json.dumps(self._planned.options, default=str)),
-            env={},
-            python=python,
-            gates=list(self._gates),
-            process=context.process,
-            command=context.request.command,
-            memory_mb=table.memory_mb or max(4096, psutil.virtual_memory().total >> 21),
-        ).model_dump(mode="json") | {"env": context.env}
-
-    def _fault(self, fault: SkillFault, unit: Unit) -> Result:
-        result, name = Result(), self._planned.name
-        at = Place(unit[0].path if len(unit) == 1 else None)
-        text = self._context.secrets.hide(str(fault))
-        if fault.rule == "missing-dependency":
-            hint = f"Install it for {sys.executable}."
-            result.unchecked(fault.rule, f"the module {text} is not installed", at, hint=hint)
-        else:
-            hint = _FAULT_HINTS[fault.rule].format(name=name)
-            result.error(fault.rule, f"{name} gave no result: {text}", at, hint=hint)
-        return result
 
     def _product(self, why: str | None, merged: Result | None = None) -> Product:
         merged = merged or Result()
@@ -327,17 +222,10 @@ class SkillWork:
                     summary = summary.replace(f"]({name})", f"]({quote(inner + name)})")
                 summaries.append((inner.rstrip("/"), summary))
         product.summaries = summaries
-        product.log = self._context.secrets.hide("".join(self._logs))
+        product.log = "".join(self._dispatch.logs)
         packages = installed_packages()
         product.provenance = {
             "version": self._manifest.version,
             "dependencies": {n: version_of(n, packages) for n in self._manifest.dependencies},
         }
         return product
-
-
-def _next(pending: deque[int]) -> int | None:
-    try:
-        return pending.popleft()
-    except IndexError:
-        return None

@@ -13,10 +13,11 @@ from pydantic import BaseModel
 from chelate.cancellation import Cancellation
 from chelate.plan.steps import INGESTED, PlannedStep
 from chelate.runner.context import Context, Controls, Outcome, Product, Recorder
-from chelate.runner.keys import Facts, engine_source, some_of
+from chelate.runner.keys import Facts, engine_source
 from chelate.runner.mirror import Mirror, Supply
 from chelate.runner.programs import BashProgram, NotebookProgram, Record
 from chelate.skill import Place, Result
+from chelate.skill.brevity import some_of
 from chelate.workspace.hashes import digest
 from chelate.workspace.patterns import matcher
 
