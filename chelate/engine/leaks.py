@@ -19,7 +19,12 @@ def find_leaks(
     """Secrets of the environment in any file, and credentials in text that no screen has seen."""
     result = Result()
     screens = [entry for entry in ledger.entries.values() if entry.result.stage == "scan"]
-    screened = {sha256 for entry in screens for sha256 in entry.product.inputs.values()}
+    screened = {
+        sha256
+        for entry in screens
+        for path, sha256 in entry.product.inputs.items()
+        if path in entry.result.coverage.by_path
+    }
     for name, (file, sha256) in files.items():
         path = name.removeprefix(INPUTS) if name.startswith(INPUTS) else f"process/{name}"
         for variable in context.secrets.in_file(file):

@@ -21,7 +21,7 @@ from chelate.runner.context import Context
 from chelate.runner.host import host
 from chelate.runner.steps import program_of
 from chelate.workspace.atomic import remove_tree
-from chelate.workspace.layout import Workspace, outside_state, timestamp
+from chelate.workspace.layout import RUN_FOLDERS, Workspace, outside_state, timestamp
 from chelate.workspace.lock import lock
 from chelate.workspace.toml_file import TomlFile
 from chelate.workspace.waivers import Waivers
@@ -226,7 +226,6 @@ class Run:
 
 
 def _drop_old_checks(runs: Path) -> None:
-    """Only folders that are named as a run's are."""
-    for old in sorted(runs.glob("????????T??????_??????Z"))[:-_CHECKS_KEPT]:
+    for old in sorted(runs.glob(RUN_FOLDERS))[:-_CHECKS_KEPT]:
         with suppress(OSError):  # Another check may be doing the same.
             remove_tree(old)

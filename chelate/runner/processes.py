@@ -147,7 +147,7 @@ class SkillProcesses:
         self._lock = threading.Lock()
         self._idle: list[SkillProcess] = []
         self._template: tuple[subprocess.Popen[bytes], socket.socket] | None = None
-        self._scratch = home / "scratch" / str(os.getpid())
+        self._scratch = home / "skill-processes" / f"worker-{os.getpid()}"
         self._closed = threading.Event()
         threading.Thread(target=self._reap, name="skill-reaper", daemon=True).start()
 
@@ -176,8 +176,8 @@ class SkillProcesses:
         with self._lock:
             if self._template and self._template[0].poll() is None:
                 return self._template[1]
-            for folder in self._scratch.parent.glob("[0-9]*"):
-                if not psutil.pid_exists(int(folder.name)):
+            for folder in self._scratch.parent.glob("worker-[0-9]*"):
+                if not psutil.pid_exists(int(folder.name.removeprefix("worker-"))):
                     remove_tree(folder)
             self._scratch.mkdir(parents=True, exist_ok=True)
             ours, theirs = socket.socketpair()

@@ -106,14 +106,17 @@ def _prepared_for(database: Path) -> int | None:
 
     It holds only the UI's history.
     """
-    try:
-        if database.exists():
+    if database.exists():
+        try:
             with closing(sqlite3.connect(database)) as connection:
-                connection.execute("SELECT count(*) FROM sqlite_master")
-                return int(connection.execute("PRAGMA user_version").fetchone()[0])
-    except sqlite3.DatabaseError as problem:
-        if problem.sqlite_errorname not in ("SQLITE_CORRUPT", "SQLITE_NOTADB"):
-            raise
+                # One that was deleted under a running server comes back with a version alone.
+                (tables,) = connection.execute("SELECT count(*) FROM sqlite_master").fetchone()
+                if connection.execute("PRAGMA quick_check(1)").fetchone() == ("ok",):
+                    (version,) = connection.execute("PRAGMA user_version").fetchone()
+                    return int(version) if tables else None
+        except sqlite3.DatabaseError as problem:
+            if problem.sqlite_errorname not in ("SQLITE_CORRUPT", "SQLITE_NOTADB"):
+                raise
         database.replace(database.with_suffix(".damaged"))
     for suffix in ("-wal", "-shm"):
         Path(f"{database}{suffix}").unlink(missing_ok=True)

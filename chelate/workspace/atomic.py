@@ -40,7 +40,9 @@ def make_parents(folder: Path, names: Iterable[str]) -> None:
 
 
 def remove_tree(folder: Path) -> None:
-    """Remove a folder of the engine's own, read-only parts included."""
+    """Remove a folder of the engine's own, read-only parts included. Anything else stays."""
+    if folder.is_symlink() or not folder.is_dir():
+        return
     shutil.rmtree(folder, ignore_errors=True)
     if folder.exists():
         folder.chmod(0o700)

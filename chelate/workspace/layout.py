@@ -16,6 +16,8 @@ DEFAULT_INPUTS = ["material/**"]
 DOWNLOADED = "material/downloaded/"
 # What the engine writes is never an input.
 ENGINE_FOLDERS = frozenset({"process", "results", "_broadcast", "_sweeps", ".chelate"})
+# Whatever is pruned is matched by its name, so that nothing else can go with it.
+RUN_FOLDERS = "????????T??????_??????Z"
 _REPORT = re.compile(r"pipeline_report_(\d{8}T\d{6}_\d{6}Z)\.json")
 
 

@@ -38,10 +38,10 @@ class TomlFile:
     def as_model(self, model: type[ModelT]) -> ModelT:
         try:
             return model.model_validate(tomllib.loads(self.text))
-        except (tomllib.TOMLDecodeError, RecursionError) as problem:
-            raise UsageError(f"{self.name} is not valid TOML: {problem}") from None
         except ValidationError as problem:
             raise self.error(*faults_of(problem, model)) from None
+        except (ValueError, RecursionError) as problem:
+            raise UsageError(f"{self.name} is not valid TOML: {problem}") from None
 
     def error(self, *faults: Fault) -> UsageError:
         lines = (f"{Place(self.name, self.line_of(key))}: {text}" for key, text in faults)

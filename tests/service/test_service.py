@@ -167,6 +167,21 @@ def test_the_ui_shows_a_runs_stages_tasks_and_artifacts(chelate, project):
         expect(page.locator("img[src^='data:image/png']").first).to_be_visible()
 
 
+def test_a_first_check_prunes_its_own_old_runs_and_nothing_else(own_service, project, tmp_path):
+    neighbours = [tmp_path / "temporary" / f"a{number}" for number in range(15)]
+    neighbours.append(own_service.home / "scratch/99999999")
+    for folder in neighbours:
+        folder.mkdir(parents=True)
+    env = {"TMPDIR": str(tmp_path / "temporary")}
+    runs = Path(own_service.json("check", ".", env=env)["process"]).parent
+    neighbours.append(runs / "0-mine")
+    neighbours[-1].mkdir()
+    for _ in range(12):
+        own_service.json("check", "material/data.csv")
+    assert all(folder.is_dir() for folder in neighbours)
+    assert len(list(runs.glob("2*"))) == 11
+
+
 def test_the_flow_runs_when_it_is_called_from_python(chelate, project, tmp_path):
     script = f"from chelate.flows.pipeline import pipeline; pipeline({str(project)!r})"
     env = chelate.env | chelate.json("env") | {"PREFECT_HOME": str(tmp_path), "DO_NOT_TRACK": "1"}

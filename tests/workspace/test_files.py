@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 import chelate
 from chelate.errors import UsageError
 from chelate.workspace import hashes
+from chelate.workspace.atomic import remove_tree
 from chelate.workspace.config import Config
 from chelate.workspace.layout import timestamp
 from chelate.workspace.patterns import find
@@ -59,6 +60,19 @@ def test_no_run_of_quick_edits_hides_behind_the_same_size_and_time(tmp_path_fact
         file.write_bytes(content)
         os.utime(file, ns=(0, 0))
         assert index.see(str(file)).sha256 == hashes.sha256_of(file)
+
+
+def test_removing_a_tree_never_reaches_through_a_link(write):
+    kept = write("theirs/inner/file", "")
+    root = kept.parents[2]
+    (root / "ours").mkdir()
+    for link in (root / "link", root / "ours/link"):
+        link.symlink_to(root / "theirs")
+    modes = [path.stat().st_mode for path in (kept, *kept.parents[:2])]
+    for path in (root / "link", root / "ours", kept):
+        remove_tree(path)
+    assert [path.stat().st_mode for path in (kept, *kept.parents[:2])] == modes
+    assert not (root / "ours").exists()
 
 
 def test_timestamps_sort_and_never_collide_even_when_the_clock_goes_back():
