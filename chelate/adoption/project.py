@@ -11,10 +11,8 @@ import tomlkit
 from chelate.adoption.drafts import Draft, drafts_of
 from chelate.adoption.survey import Survey, survey
 from chelate.adoption.wiring import wire
-from chelate.errors import UsageError
 from chelate.plan.catalog import Catalog
-from chelate.promotion import log
-from chelate.workspace.layout import DEFAULT_INPUTS, Workspace
+from chelate.workspace.layout import DEFAULT_INPUTS
 
 _WIDTH = 100
 _HEAD = """\
@@ -81,21 +79,6 @@ def python_of(root: Path, env: Mapping[str, str]) -> str | None:
         if (python := prefix / "bin/python").is_file():
             return str(python.relative_to(root) if python.is_relative_to(root) else python)
     return None
-
-
-def refuse_clashes(root: Path) -> None:
-    """A run replaces these, so they must not be the user's own."""
-    workspace = Workspace(root)
-    if workspace.last_run():
-        return
-    in_results = (workspace.results / name for name in ("latest", log.NAME))
-    for path in (workspace.process, workspace.broadcast, *in_results):
-        if path.is_symlink() or path.is_file() or any(path.glob("[!.]*")):
-            name = path.relative_to(root)
-            raise UsageError(
-                f"{root} has its own {name}, and every run of Chelate replaces that. "
-                f"Rename yours, as with `mv {name} {name}-own`, and run `chelate init` again."
-            )
 
 
 def _named(drafts: list[Draft]) -> dict[str, Draft]:

@@ -44,14 +44,15 @@ def init(arguments: Namespace) -> None:
     import os
     from pathlib import Path
 
-    from chelate.adoption.project import Adoption, python_of, refuse_clashes
-    from chelate.workspace.layout import CONFIG
+    from chelate.adoption.project import Adoption, python_of
+    from chelate.promotion.clashes import refuse_clashes
+    from chelate.workspace.layout import CONFIG, Workspace
     from chelate.workspace.template import create, lay_down, lay_down_example
 
     root = Path(os.path.realpath(os.path.expanduser(arguments.folder)))
     created, notes = [], ["Nothing was changed."]
     if arguments.example or not (root / CONFIG).exists():
-        refuse_clashes(root)
+        refuse_clashes(Workspace(root))
         if arguments.example:
             created = lay_down_example(root, arguments.example)
             notes = ["Run `chelate pipeline` there. README.md says how to plant an error."]

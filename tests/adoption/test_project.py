@@ -27,9 +27,11 @@ THESIS = {
         "%%time\nsave([open(f).read() for f in sorted(glob.glob('../data/raw/*.csv'))], 'clean')",
     ),
     "notebooks/Untitled2.ipynb": notebook("1 / 0"),
-    "src/store.py": "from pathlib import Path\nDATA = Path(__file__).resolve().parents[1] / 'data'\n"
+    "src/store.py": "from pathlib import Path\n"
+    "DATA = Path(__file__).resolve().parents[1] / 'data'\n"
     "def save(texts, name):\n    (DATA / f'{name}.csv').write_text(''.join(texts))\n",
-    "scripts/count.py": "import json\ndef main():\n    rows = len(open('../data/clean.csv').readlines())\n"
+    "scripts/count.py": "import json\ndef main():\n"
+    "    rows = len(open('../data/clean.csv').readlines())\n"
     "    with open('../results/rows.json', 'w') as file:\n        json.dump(rows, file)\n"
     "if __name__ == '__main__':\n    main()\n",
     "results/by hand.csv": TABLE,
@@ -143,7 +145,9 @@ def test_a_step_that_may_read_anything_comes_late_and_gets_what_was_made(adopt):
 
 
 def test_r_scripts_are_joined_by_their_files(adopt):
-    model = 'd <- readRDS(here::here("out", "d.rds"))\nwrite.csv(coef(summary(lm(x ~ t, d))),\n file = "c.csv")'
+    model = """d <- readRDS(here::here("out", "d.rds"))
+        write.csv(coef(summary(lm(x ~ t, d))),
+            file = "c.csv")"""
     clean = 'source("R/shared.R") # read.csv("no.csv")\nsaveRDS(read.csv("a.csv"), "out/d.rds")'
     steps = adopt({"R/a.R": model, "R/b.R": clean, "R/shared.R": 'png("p.png")'}).steps
     assert {name: (set(s.usage.reads), set(s.usage.writes)) for name, s in steps.items()} == {

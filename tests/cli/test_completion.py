@@ -26,8 +26,8 @@ def test_bash_completes_commands_options_skills_and_paths(chelate, write, line, 
 
 @pytest.mark.skipif(not shutil.which("zsh"), reason="zsh is not installed")
 def test_zsh_loads_the_script(chelate):
-    script = f"autoload -U compinit; compinit -Du\n{chelate('completion', 'zsh').stdout}"
-    done = subprocess.run(
-        ["zsh", "-fc", script + "\necho $_comps[chelate]"], capture_output=True, text=True
-    )
+    script = """autoload -U compinit; compinit -Du; eval "$1"
+        for hook in $precmd_functions; do $hook; done; echo $_comps[chelate]"""
+    command = ["zsh", "-fc", script, "zsh", chelate("completion", "zsh").stdout]
+    done = subprocess.run(command, capture_output=True, text=True)
     assert (done.stdout, done.stderr) == ("_shtab_chelate\n", "")
