@@ -16,10 +16,12 @@ from typing import Any
 
 from cycler import cycler
 from matplotlib import font_manager, rcParams, style
+from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 from matplotlib.ticker import LogFormatterSciNotation
+from matplotlib.transforms import ScaledTranslation
 
 # Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.
 PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#F0E442")
@@ -55,6 +57,9 @@ _STYLE: dict[str, Any] = {
     "agg.path.chunksize": 10_000,  # Agg refuses a very long path in one piece.
     "svg.hashsalt": "chelate",  # Without a salt, element ids are random.
 }
+_SKETCH_DPI = 110
+_MARGINS = (0.75, 0.2, 0.42, 0.25)
+"""Around each panel of a sketch, in inches: left, right, bottom and top."""
 _UNDATED: dict[str, dict[str, Any]] = {".pdf": {"CreationDate": None}, ".svg": {"Date": None}}
 
 
@@ -66,19 +71,58 @@ def drawing(
 
     A file's suffix gives its format. The user's own `matplotlibrc` has no effect.
     """
-    settings = {**_STYLE, "font.family": _font_families()}
-    with style.context(["default", settings]), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing from")  # `undrawable` reports these.
-        figure = Figure(figsize=(width, height), dpi=dpi, layout="constrained")
-        FigureCanvasAgg(figure)
+    with _styled(width, height, dpi) as figure:
+        figure.set_layout_engine("constrained")
         yield figure
         _label_log_axes_plainly(figure)
-        # Journals prefer Type 42, but matplotlib mislabels CJK fonts' CFF outlines in it.
-        rcParams["pdf.fonttype"] = 3 if _missing_from([_LATIN_FONT], figure) else 42
+        if any(file.suffix == ".pdf" for file in files):
+            # Journals prefer Type 42, but matplotlib mislabels CJK fonts' CFF outlines in it.
+            rcParams["pdf.fonttype"] = 3 if _missing_from([_LATIN_FONT], figure) else 42
         for file in files:
             figure.savefig(file, metadata=_UNDATED.get(file.suffix))
             # A second pass of the layout would shift it, so that formats would differ.
             figure.set_layout_engine("none")
+
+
+@contextmanager
+def sketch(file: Path, mosaic: str, *, width: float, height: float) -> Iterator[dict[str, Axes]]:
+    """Linear panels for a report's PNG, named by letters as in `Figure.subplot_mosaic("ab;cc")`.
+
+    Fixed margins and few ticks make it several times as quick as `drawing`, which fits its layout
+    to the labels.
+    """
+    rows = mosaic.split(";")
+    across, down = width / len(rows[0]), height / len(rows)
+    left, right, bottom, top = _MARGINS
+    grid = {
+        "left": left / width,
+        "right": 1 - right / width,
+        "bottom": bottom / height,
+        "top": 1 - top / height,
+        "wspace": (left + right) / (across - left - right),
+        "hspace": (bottom + top) / (down - bottom - top),
+    }
+    with _styled(width, height, _SKETCH_DPI) as figure:
+        rcParams["axes.titley"] = 1
+        panels = figure.subplot_mosaic(mosaic, gridspec_kw=grid)
+        for axes in panels.values():
+            axes.locator_params(nbins=4, steps=[1, 2, 5])
+            for axis, inches in ((axes.xaxis, (0, 0.14 - bottom)), (axes.yaxis, (0.16 - left, 0))):
+                shift = ScaledTranslation(*inches, figure.dpi_scale_trans)
+                x, y = (0.5, 0) if axis is axes.xaxis else (0, 0.5)
+                axis.set_label_coords(x, y, axes.transAxes + shift)
+        yield panels
+        figure.savefig(file, pil_kwargs={"compress_level": 1})
+
+
+@contextmanager
+def _styled(width: float, height: float, dpi: int) -> Iterator[Figure]:
+    settings = {**_STYLE, "font.family": _font_families()}
+    with style.context(["default", settings]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from")  # `undrawable` reports these.
+        figure = Figure(figsize=(width, height), dpi=dpi)
+        FigureCanvasAgg(figure)
+        yield figure
 
 
 def undrawable(figure: Figure) -> str:

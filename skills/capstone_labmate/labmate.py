@@ -7,7 +7,8 @@ import numpy as np
 
 from chelate.skill import Input, Job, Place, Result
 from chelate.skill.brevity import fold_alike
-from chelate.skill.tables import TableOptions, artifact_stem, markdown_table
+from chelate.skill.markdown import artifact_stem, markdown_table
+from chelate.skill.tables import TableOptions
 
 from . import report
 from .capture import read_capture

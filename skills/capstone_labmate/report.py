@@ -10,7 +10,7 @@ import numpy as np
 
 from chelate.skill import Input
 from chelate.skill.figures import PALETTE, drawing
-from chelate.skill.tables import markdown_table, plain
+from chelate.skill.markdown import markdown_table, plain
 
 from .fits import Fit, Parameter
 from .series import TIME, Series

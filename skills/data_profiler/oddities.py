@@ -8,15 +8,15 @@ import numpy as np
 import polars as pl
 
 from chelate.readers.dialect import NUMBER
-from chelate.readers.tables import MISSING, Batch, Remark
+from chelate.readers.tables import MISSING, Batch, Remark, present
 from chelate.skill import Place
 
 from .columns import Cells, Column
 from .profile import Profile
 
 _FIRST_LOOK = 100
-_FENCE = 3
-"""In interquartile ranges beyond the quartiles: Tukey's "far out"."""
+_FENCE = 3.5
+"""In interquartile ranges from the median: Tukey's "far out"."""
 _GENE_COLUMN = re.compile(r"(?<![a-z])genes?(?![a-z])|gene_?(name|id)|symbol|hgnc|基因", re.I)
 _GENE = re.compile(r"[A-Z][A-Za-z]*\d*[A-Z0-9][A-Za-z0-9-]{0,8}")
 _MONTH = "(?i:feb|mar|apr|sept?|oct|nov|dec)"
@@ -35,7 +35,7 @@ def search(batch: Batch) -> dict[Any, Cells]:
     for values in batch.frame:
         if values.dtype != pl.String:
             continue
-        first = [cell for cell in values.drop_nulls().head(_FIRST_LOOK) if cell not in MISSING]
+        first = [cell for cell in present(values).head(_FIRST_LOOK) if cell not in MISSING]
         masks = {}
         if _mostly(NUMBER, first):
             masks["mixed-types"] = non_numbers(values)
@@ -118,16 +118,19 @@ def _odd_column(profile: Profile, column: Column, at: Place) -> Iterator[Remark]
 
 
 def _outliers(profile: Profile, column: Column, low: Cells, high: Cells) -> Iterator[Remark]:
-    values = profile.values(column).cast(pl.Float64).sort().to_numpy()
+    """Far out, and past a gap: a small or skewed sample often has values that are only far out."""
+    values = np.sort(profile.values(column).to_numpy()).astype(float)
     if len(values) < 8:
         return
-    lower, upper = values[len(values) // 4], values[-1 - len(values) // 4]
-    # A normal sample reaches further as it grows, and that is no oddity.
-    reach = (upper - lower) * max(_FENCE, np.sqrt(2 * np.log(column.count)) * 0.75)
-    worst = low if lower - low.value > high.value - upper else high
-    if not reach or lower - reach <= worst.value <= upper + reach:
+    lower, middle, upper = values[[len(values) // 4, len(values) // 2, -1 - len(values) // 4]]
+    worst = low if middle - low.value > high.value - middle else high
+    distances = np.sort(np.abs(values - middle))
+    distances[-1] = abs(worst.value - middle)  # A sample may have missed it.
+    far = distances[1:] > _FENCE * (upper - lower)
+    apart = np.flatnonzero(far & (distances[1:] > (2 + 10 / len(values)) * distances[:-1]))
+    if lower == upper or not len(apart):
         return
-    others = int(np.count_nonzero((values < lower - reach) | (values > upper + reach))) - 1
+    others = len(values) - 2 - int(apart[0])
     about = "" if profile.sample.height == profile.rows else "about "
     more = f", as do {about}{round(others * column.count / len(values)):,} more" * (others > 0)
     message = f"{worst.value:.6g} lies far from the middle half, {lower:.6g} to {upper:.6g}{more}"

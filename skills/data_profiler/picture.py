@@ -1,5 +1,6 @@
 """A small plot of each column. It is drawn on every save, and matplotlib would take a second."""
 
+from collections import Counter
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -61,7 +62,7 @@ def _glyph(character: str) -> tuple[Image.Image, float]:
     return shape, font.getlength(character)
 
 
-for _code in range(32, 127):  # Once, before the engine forks.
+for _code in range(32, 127):  # While the process warms up.
     _glyph(chr(_code))
 Image.preinit()
 
@@ -100,16 +101,21 @@ def _write(
 
 def _histogram(image: Image.Image, values: pl.Series, column: Column, x: int, y: int) -> None:
     assert column.low and column.high
-    ends = pl.Series([column.low.value, column.high.value], dtype=values.dtype)
-    low, high = ends.to_physical().cast(pl.Float64) / 2  # Halved, so that the span is finite.
-    numbers = values.to_physical().cast(pl.Float64).to_numpy() / 2
+    ends = column.low.value, column.high.value
+    moments = values.dtype.is_temporal()
+    numbers = (values.to_physical() if moments else values).cast(pl.Float64).to_numpy() / 2
+    # Halved, so that the span is finite.
+    low, high = (
+        end / 2 for end in (pl.Series(ends, dtype=values.dtype).to_physical() if moments else ends)
+    )
     bins = min(round(2 * (high - low)) + 1, _BINS) if values.dtype.is_integer() else _BINS
     shares = (numbers - low) / (high - low) if high > low else np.full(len(numbers), 0.5)
     counts = np.bincount((shares * bins).astype(int).clip(0, bins - 1), minlength=bins)
     tall = _HEIGHT - 3 * _LINE - 4
-    for index, height in enumerate(np.ceil(counts / counts.max() * tall).astype(int).tolist()):
-        left, right = (x + edge * _INNER // bins for edge in (index, index + 1))
-        image.paste(_BAR, (left, y + tall - height, right - 1, y + tall))
+    under = np.arange(_INNER + 1) * bins // _INNER
+    heights = np.ceil(counts / counts.max() * tall)[under[:-1]] * (under[:-1] == under[1:])
+    bars = (np.arange(tall, 0, -1)[:, None] <= heights) * np.uint8(_BAR)
+    image.paste(Image.fromarray(bars), (x, y))
     image.paste(_INK, (x, y + tall, x + _INNER, y + tall + 1))
     first, last = (f"{end:.6g}" if values.dtype.is_numeric() else str(end)[:10] for end in ends)
     _write(image, first, x, y + tall + 2, _INNER // 2)
@@ -117,8 +123,7 @@ def _histogram(image: Image.Image, values: pl.Series, column: Column, x: int, y:
 
 
 def _levels(image: Image.Image, values: pl.Series, x: int, y: int) -> None:
-    counted = values.rename("level").value_counts()
-    commonest = counted.sort(["count", "level"], descending=[True, False]).head(_LEVELS).rows()
+    commonest = Counter(values.to_list()).most_common(_LEVELS)
     for index, (level, count) in enumerate(commonest):
         top, share = y + index * (_LINE + 1), count / len(values)
         image.paste(_PALE, (x, top, x + max(round(_INNER * share), 1), top + _LINE))

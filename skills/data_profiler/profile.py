@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from chelate.readers.tables import Batch, Places, Scan
+from chelate.readers.tables import Batch, Places, Scan, present
 
 from .columns import Cells, Column, add_up, gather, tally
 
@@ -31,7 +31,7 @@ class Profile:
 
     def values(self, column: Column) -> pl.Series:
         """The sample of what the column really holds."""
-        values = self.sample[column.name].drop_nulls()
+        values = present(self.sample[column.name])
         for code in column.codes:
             values = values.filter(values != code)
         return values
@@ -65,7 +65,7 @@ def profile(
         if frame.width > 1:
             hashes[None] = frame.hash_rows().to_numpy()
         columns = [tally(values, batch.place) for values in frame]
-        return _Part(batch.place, columns, frame.filter(kept), lots[kept], search(batch), hashes)
+        return _Part(batch.place, columns, _only(frame, kept), lots[kept], search(batch), hashes)
 
     parts = scan.map(visit)
     rows = sum(len(part.place.numbers) for part in parts)
@@ -73,10 +73,14 @@ def profile(
     return Profile(
         rows=rows,
         columns=[add_up(same) for same in zip(*(part.columns for part in parts), strict=True)],
-        sample=pl.concat(part.sample.filter(part.lots < share) for part in parts),
+        sample=pl.concat(_only(part.sample, part.lots < share) for part in parts),
         found=gather([part.found for part in parts]),
         repeats={key: cells for key in parts[0].hashes if (cells := _repeats(parts, key))},
     )
+
+
+def _only(frame: pl.DataFrame, kept: NDArray[np.bool_]) -> pl.DataFrame:
+    return frame if kept.all() else frame.filter(kept)
 
 
 def _share(rows: int, width: int) -> float:

@@ -9,7 +9,8 @@ from pydantic import ConfigDict, Field
 
 from chelate.readers.tables import Remark, Scan, scan_tables
 from chelate.skill import Job, Place, Result
-from chelate.skill.tables import TableOptions, artifact_stem, markdown_table, plain, report
+from chelate.skill.markdown import artifact_stem, markdown_table, plain
+from chelate.skill.tables import TableOptions, report
 
 from . import oddities, schema
 from .picture import MOST_PLOTS, draw

@@ -71,6 +71,12 @@ class Schema(BaseModel):
         nested = isinstance(given, dict) and isinstance(given.get("columns"), dict)
         return given if nested or not isinstance(given, dict) else {"columns": given}
 
+    def applies_to(self, path: str) -> bool:
+        """`tables` may leave out the folders above."""
+        return path == self.tables or any(
+            fnmatchcase(path, top + self.tables) for top in ("", "*/")
+        )
+
 
 def _form(given: object) -> str:
     return "file" if isinstance(given, str) else "list" if isinstance(given, list) else "table"
@@ -89,7 +95,7 @@ def demands_on(path: str, schema: Given | None, files: Files) -> dict[str, Deman
     if isinstance(schema, str):
         schema = _load(schema, files)
     schemas = [schema] if isinstance(schema, Schema) else schema or []
-    applying = (each for each in schemas if fnmatchcase(path, each.tables) or path == each.tables)
+    applying = (each for each in schemas if each.applies_to(path))
     return {name: demands for each in applying for name, demands in each.columns.items()}
 
 

@@ -8,7 +8,7 @@ import polars as pl
 
 from chelate.readers.tables import Table, scan_tables
 from chelate.skill import Input, InputError, Job, Place, Result, Unverifiable
-from chelate.skill.tables import markdown_table, plain
+from chelate.skill.markdown import markdown_table, plain
 
 from .embedded import started
 from .fits import Fault, Model, effects, faults

@@ -4,7 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from chelate.skill import Severity, Unverifiable
 from chelate.skill.brevity import some_of
@@ -14,6 +16,9 @@ from .options import Options
 from .syntax import Syntax
 
 Fit = dict[str, Any]
+
+_WILD = 6
+"""In standard deviations of the residuals, which the wild value has itself widened."""
 
 
 class Fault(NamedTuple):
@@ -88,7 +93,17 @@ def faults(fit: Fit, rows: int) -> Iterator[Fault]:
     if indices["n_obs"] < rows:
         message = f"{rows - indices['n_obs']} of {rows} rows have missing values, and were left out"
         yield Fault("warning", "rows-left-out", message)
+    if "fitted" in fit:
+        yield from _wild_response(np.array(fit["fitted"]), np.array(fit["residuals"]))
     cfi, rmsea = indices.get("cfi"), indices.get("rmsea")
     if cfi is not None and rmsea is not None and (cfi < 0.9 or rmsea > 0.1):
         message = f"the model fits poorly: CFI = {cfi:.3f}, RMSEA = {rmsea:.3f}"
         yield Fault("warning", "poor-fit", message)
+
+
+def _wild_response(fitted: NDArray[Any], residuals: NDArray[Any]) -> Iterator[Fault]:
+    worst = np.abs(residuals).argmax()
+    if abs(residuals[worst]) > _WILD * residuals.std():
+        observed = fitted[worst] + residuals[worst]
+        message = f"a response of {observed:.6g} is far from its fit, {fitted[worst]:.6g}"
+        yield Fault("warning", "outlier", message, "See if it is a slip, or a code for no value.")

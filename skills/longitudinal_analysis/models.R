@@ -59,9 +59,20 @@ fit_mixed <- function(columns, formula, reml) {
       residuals = I(unname(residuals(fit)))
     )
   })
-  # lme4's default optimizer often stops just short of its own gradient check.
   first <- attempt("nloptwrap")
-  if (isFALSE(first$converged)) attempt("bobyqa") else first
+  if (!is.null(first$failure) || (first$converged && !first$singular)) return(first)
+  second <- attempt("bobyqa")
+  gap <- abs(second$fit$logLik - first$fit$logLik)
+  if (!first$converged) {
+    # The default optimizer often stops just short of lme4's gradient check, at the right place.
+    if (isTRUE(second$converged) && gap < 0.01) second else first
+  } else if (isTRUE(gap > 1)) {
+    # lme4 checks no gradient at a boundary, which is where a badly scaled fit gets stuck.
+    first$notes <- list(sprintf("Two optimizers stop %.1f apart in log-likelihood.", gap))
+    replace(first, "converged", FALSE)
+  } else {
+    first
+  }
 }
 
 fit_structural <- function(columns, model, growth, estimator, missing) noting({

@@ -47,7 +47,8 @@ def trajectories(model: Model, frame: pl.DataFrame, subjects: pl.Series) -> Traj
     if waves := model.syntax.waves:
         if not waves.keys() <= set(frame.columns):  # Growth in latent variables.
             return None
-        labels = ("time", ", ".join(waves)[:40])
+        names = list(waves)
+        labels = ("time", f"{names[0]} to {names[-1]}"[:40])
         points = pl.concat(
             frame.select(subject=subjects, time=pl.lit(float(time)), value=pl.col(wave))
             for wave, time in waves.items()

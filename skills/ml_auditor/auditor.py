@@ -158,9 +158,14 @@ def _columns(
             result.unchecked("column-type", "this column holds lists or bytes", at, hint=hint)
         elif is_identifier(values):
             identifiers.append(name)
-            ordered = values.dtype.is_numeric() and strength(problem, values) > 0.5
+            # A file's name or a sample's code can spell its class out, beside a number.
+            stems = (
+                values.str.replace_all(r"\d{2,}|\d+(\.\w+)?$", "")
+                if values.dtype == pl.String
+                else values
+            )
             message = "this column identifies rows, so a model can only learn it by heart"
-            message += ", and its order follows the target" * ordered
+            message += ", and it follows the target" * (strength(problem, stems) > 0.5)
             hint = "Leave it out of the model, and list it in `ignore`."
             result.warning("identifier", message, at, hint=hint)
         else:

@@ -81,7 +81,7 @@ def find_leaks(
         if weighed:
             leaks[name] = max(weighed, key=lambda leak: leak.certain)
     rest = [f for f in features if not (f.name in leaks and leaks[f.name].certain)]
-    return list((leaks | {leak.column: leak for leak in _parts_of_sum(problem, rest)}).values())
+    return list((leaks | {leak.column: leak for leak in _ingredients(problem, rest)}).values())
 
 
 def _reveals_class(problem: Problem, values: pl.Series, score: float) -> Iterator[Leak]:
@@ -89,6 +89,13 @@ def _reveals_class(problem: Problem, values: pl.Series, score: float) -> Iterato
     distinct = values.drop_nulls().n_unique()
     if distinct <= count and score >= (0.93 if len(y) >= 100 else 0.999):
         yield Leak(values.name, f"it is the target under other labels (score {score:.3f})")
+    elif distinct == 2 and (marked := _marked_classes(problem, values)):
+        # Feathers mark birds too, so only its name shows that it was made from the target.
+        named = words(values.name)
+        made = any(
+            set(said) <= set(named) for said in map(words, [problem.target.name, *marked]) if said
+        )
+        yield Leak(values.name, f"it says exactly whether the class is {' or '.join(marked)}", made)
     elif x is None:
         if score >= 0.99 and len(y) >= 10 * distinct:
             yield Leak(values.name, f"each of its {distinct} values belongs to one class")
@@ -101,6 +108,18 @@ def _reveals_class(problem: Problem, values: pl.Series, score: float) -> Iterato
         on_labels = np.abs(means - np.round(means)).max() < 0.05 and abs(gap - 1) < 0.05
         if scatter < gap * (0.2 if on_labels else 0.06):
             yield Leak(values.name, "it is one number for each class, with a little noise")
+
+
+def _marked_classes(problem: Problem, values: pl.Series) -> list[str]:
+    """If each class lies wholly under one of the column's two values, those of the smaller side."""
+    sides = levels(values)
+    pairs = np.unique(problem.y * 3 + sides)
+    if len(pairs) > len(problem.classes) or np.bincount(sides).min() < 10:
+        return []
+    return min(
+        ([problem.classes[pair // 3] for pair in pairs if pair % 3 == side] for side in (1, 0)),
+        key=len,
+    )
 
 
 def _reveals_quantity(problem: Problem, values: pl.Series, score: float) -> Iterator[Leak]:
@@ -210,8 +229,8 @@ def _cut_from(x: Array, classes: Array) -> bool:
     return bool(across.sum() <= 0.75 * sides.sum() + grain and (gap <= across / 4 + grain).all())
 
 
-def _parts_of_sum(problem: Problem, features: Sequence[pl.Series]) -> Iterator[Leak]:
-    """The parts of a target that is their sum or difference."""
+def _ingredients(problem: Problem, features: Sequence[pl.Series]) -> Iterator[Leak]:
+    """The columns of which the target is the sum or difference, or the product or ratio."""
     terms = [f for f in features if f.dtype.is_numeric() and f.null_count() < len(f) / 20]
     if problem.classes or not 2 <= len(terms) <= _MOST_TERMS:
         return
@@ -220,12 +239,23 @@ def _parts_of_sum(problem: Problem, features: Sequence[pl.Series]) -> Iterator[L
     matrix, y = matrix[whole], problem.y[:_ROWS_FOR_A_SUM][whole]
     if len(y) < 2 * len(terms) + 10:
         return
-    signs = np.linalg.lstsq(matrix - matrix.mean(axis=0), y - y.mean())[0].round().clip(-1, 1)
-    if np.count_nonzero(signs) > 1 and np.abs(y - matrix @ signs).max() < 1e-3 * y.std():
-        parts = [(sign, term.name) for sign, term in zip(signs, terms, strict=True) if sign]
-        formula = " ".join(f"{'+' if sign > 0 else '−'} {name}" for sign, name in parts)
+    ways = {"+−": _signs(matrix, y, 1e-3)}
+    if (y > 0).all():
+        logs = np.log(np.where((matrix > 0).all(axis=0), matrix, 1))
+        # A rate, such as a price for each square metre, is rounded more coarsely than a part is.
+        ways["×÷"] = _signs(logs, np.log(y), 1e-2)
+    for marks, signs in ways.items():
+        parts = [(marks[int(s < 0)], term.name) for s, term in zip(signs, terms, strict=True) if s]
+        formula = " ".join(map(" ".join, sorted(parts))).removeprefix(f"{marks[0]} ")
         for _, name in parts:
-            yield Leak(name, f"{problem.target.name} = {formula.removeprefix('+ ')} in every row")
+            yield Leak(name, f"{problem.target.name} = {formula} in every row")
+
+
+def _signs(matrix: Array, y: Array, tolerance: float) -> Array:
+    """The 1, -1 or 0 for each column by which several add up to `y`, or else all zeros."""
+    signs = np.linalg.lstsq(matrix - matrix.mean(axis=0), y - y.mean())[0].round().clip(-1, 1)
+    exact = np.count_nonzero(signs) > 1 and np.abs(y - matrix @ signs).max() < tolerance * y.std()
+    return signs if exact else np.zeros_like(signs)
 
 
 def _correlation(x: Array, y: Array) -> float:

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from chelate.skill.figures import PALETTE, drawing
-from chelate.skill.tables import markdown_table, plain
+from chelate.skill.markdown import markdown_table, plain
 
 _MOST_BARS = 20
 

@@ -1,6 +1,5 @@
 """Shows, applies, undoes or redoes a plan, and writes the index."""
 
-import re
 from collections.abc import Mapping
 from itertools import islice
 from pathlib import Path, PurePosixPath
@@ -9,6 +8,7 @@ from typing import Literal
 from filelock import FileLock
 
 from chelate.skill import Job, Place, Result, SkillOptions, Unverifiable
+from chelate.skill.markdown import markdown_table
 
 from .journal import FOLDER, Journal
 from .plan import ZONES, make_plan
@@ -102,8 +102,7 @@ def _index(job: Job[Options], result: Result, *, publish: bool) -> None:
 
 
 def _table(left: str, right: str, rows: Mapping[str, str], most: int | None = None) -> str:
-    cells = ([re.sub(r"[\\`*_\[\]<>|&$~]", r"\\\g<0>", c) for c in row] for row in rows.items())
-    lines = [f"| {one} | {other} |\n" for one, other in islice(cells, most)]
-    if len(lines) < len(rows):
-        lines.append(f"| and {len(rows) - len(lines):,} more | |\n")
-    return f"| {left} | {right} |\n|---|---|\n{''.join(lines)}\n" if rows else ""
+    shown = list(islice(rows.items(), most))
+    if len(shown) < len(rows):
+        shown.append((f"and {len(rows) - len(shown):,} more", ""))
+    return f"{markdown_table([left, right], shown)}\n\n" if rows else ""

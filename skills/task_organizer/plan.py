@@ -16,7 +16,7 @@ from chelate.skill.screening.text import strings_in
 
 from .survey import files_in, mentions, source_of
 
-ZONES = ("material", "process", "results", "_broadcast", "skills")
+ZONES = ("material", "process", "results", "_broadcast", "_sweeps", "skills")
 _OWN, _DOWNLOADED = "material/initial", "material/downloaded"
 _SHELVES = {
     "manuscripts": {"document", "bibliography", "pdf"},

@@ -7,13 +7,11 @@ import numpy as np
 from cv2.typing import MatLike
 from matplotlib.patches import Rectangle
 
-from chelate.skill.figures import GREY, PALETTE, drawing
+from chelate.skill.figures import GREY, PALETTE, sketch
 from chelate.skill.oscillation import spectrum
 
 from .motion import Arc, Swing, Track
 from .scene import Box
-
-_DPI = 120
 
 
 def write_table(file: Path, track: Track, pixels_per_metre: float | None) -> None:
@@ -37,22 +35,19 @@ def write_table(file: Path, track: Track, pixels_per_metre: float | None) -> Non
 def draw_track(file: Path, image: MatLike, size: tuple[int, int], box: Box, track: Track) -> None:
     """The track over the frame in which the object was picked."""
     inches = 6 / max(size)
-    width, height = size[0] * inches + 1.4, size[1] * inches + 0.6
-    with drawing(file, width=width, height=height, dpi=_DPI) as figure:
-        axes = figure.subplots()
-        axes.imshow(image[..., ::-1], extent=(0, size[0], size[1], 0))
-        dots = axes.scatter(
-            track.points.real, track.points.imag, c=track.times, s=9, cmap="cool", linewidths=0
-        )
+    width, height = size[0] * inches + 1, size[1] * inches + 0.7
+    with sketch(file, "a", width=width, height=height) as panels:
+        axes, points = panels["a"], track.points
+        axes.imshow(image[..., ::-1], extent=(0, size[0], size[1], 0), interpolation="nearest")
+        axes.scatter(points.real, points.imag, c=track.times, s=9, cmap="cool", linewidths=0)
         axes.add_patch(Rectangle(box[:2], box.width, box.height, fill=False, color=PALETTE[4]))
-        axes.set(xlabel="x (px)", ylabel="y (px)")
-        figure.colorbar(dots, label="t (s)", shrink=0.7)
+        title = f"{track.times[0]:.4g} s (cyan) to {track.times[-1]:.4g} s (magenta)"
+        axes.set(xlabel="x (px)", ylabel="y (px)", title=title)
 
 
 def draw_motion(file: Path, track: Track, swing: Swing | None, arc: Arc | None) -> None:
     """Position against time, with the fit that the reported numbers come from."""
-    with drawing(file, height=5 if swing else 3.2, dpi=_DPI) as figure:
-        panels = figure.subplot_mosaic("xy;ff;ss" if swing else "xy")
+    with sketch(file, "xy;fs" if swing else "xy", width=8, height=5 if swing else 3.2) as panels:
         for name, part in (("x", np.real), ("y", np.imag)):
             panels[name].plot(track.times, part(track.points), ".", markersize=3)
             panels[name].set(xlabel="t (s)", ylabel=f"{name} (px)")

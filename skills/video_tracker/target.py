@@ -142,8 +142,9 @@ class Target:
         away = 0 if expected is None else np.abs(centres - expected) / self.box.side
         while True:
             peak = np.unravel_index(np.argmax(scores - 0.08 * away), scores.shape)
-            centre = first.centre + _summit(scores, int(peak[1]), int(peak[0]), self._outline.side)
-            score = float(scores[peak])
+            centre, score = complex(centres[peak]), float(scores[peak])
+            if score >= WEAK:
+                centre = first.centre + _summit(scores, *map(int, peak[::-1]), self._outline.side)
             engulfed = WEAK <= score < STRONG and self._engulfed(image, background, centre)
             yield Match(centre, score if self._in_view(centre) and not engulfed else 0.0)
             scores[np.abs(centres - centre) < self._outline.side] = 0
@@ -169,7 +170,7 @@ class Target:
 
     def _centred(self, image: MatLike) -> MatLike:
         """Small numbers keep sums of squares accurate in single precision."""
-        return np.asarray(image - self._colour)
+        return cv2.subtract(image, self._colour.astype(float)[None], dtype=cv2.CV_32F)
 
     def _engulfed(self, image: MatLike, background: MatLike, centre: complex) -> bool:
         """Whether the ring differs from the background much as the middle does: a larger thing."""

@@ -361,3 +361,38 @@ def test_any_text_gives_a_table_or_a_message(tmp_path_factory, text):
         assert problem.at.path == "any.csv"
     else:
         assert len(table.place.numbers) == table.frame.height
+
+
+@pytest.mark.parametrize("rows", [300, 3000])
+@pytest.mark.parametrize(
+    ("word", "codec"), [("北京大学", "gbk"), ("Zürich", "cp1252"), ("µm", "utf-8")]
+)
+def test_one_late_row_shows_the_encoding(read, small_blocks, rows, word, codec):
+    text = "id,site\n" + "1,Bern\n" * rows + f"2,{word}\n"
+    assert read(text.encode(codec)).frame["site"][-1] == word
+
+
+def test_a_failed_formula_is_missing_and_named_in_a_workbook_as_in_its_csv(read):
+    stream = io.BytesIO()
+    with xlsxwriter.Workbook(stream) as book:
+        sheet = book.add_worksheet()
+        sheet.write_column(0, 0, ["n", 1, 2, 3])
+        sheet.write_column(0, 1, ["ratio", 0.5, None, 1.5])
+        sheet.write_formula(2, 1, "=1/0", None, "#DIV/0!")
+    for table in read(stream.getvalue(), "t.xlsx"), read("n,ratio\n1,.5\n2,#DIV/0!\n3,1.5\n"):
+        assert table.frame["ratio"].to_list() == [0.5, None, 1.5]
+        assert [(r.rule, r.at.line or r.at.row) for r in table.remarks] == [("formula-error", 3)]
+
+
+@pytest.mark.parametrize(
+    ("text", "values"),
+    [
+        ("a,x\np,12%\nq,-7.1 %\n", [0.12, -0.071]),
+        ("a;x\np;12,5%\nq;1,250 %\n", [0.125, 0.0125]),
+        ('a,x\np,"$1,200.50"\nq,-$3\n', [1200.5, -3]),
+        ("a,x\np,$1\nq,£3\n", ["$1", "£3"]),
+        ("a,x\np,12%\nq,12\n", ["12%", "12"]),
+    ],
+)
+def test_formatted_numbers_are_what_the_spreadsheet_held(read, text, values):
+    assert read(text).frame["x"].to_list() == values

@@ -222,3 +222,23 @@ def test_real_lab_exports_read_as_expected(trial, corpus):
             assert [found[key] for key in ("count", "min", "max", "mean")] == pytest.approx(
                 [each[key] for key in ("values", "min", "max", "mean")]
             )
+
+
+@pytest.mark.parametrize(("shape", "rows"), [("uniform", 20), ("normal", 20), ("rayleigh", 500)])
+def test_random_numbers_have_no_outliers_and_a_slipped_point_does(profile, shape, rows):
+    values = 5 + getattr(np.random.default_rng(0), shape)(size=(rows, 50))
+    values[[3, 7], 0] *= 10
+    (first,) = profile(pl.DataFrame(values).write_csv()).findings(rule="outlier")
+    assert (first.column, first.message[-12:]) == ("column_0", "as do 1 more")
+
+
+def test_a_schema_finds_its_table_by_name_in_any_folder(trial, write):
+    file = write("data/raw/birds.csv", BIRDS)
+    schema = {"tables": "birds*.csv", "columns": {"mass": {"max": 11}}}
+    outcome = trial("data-profiler", file, schema=schema, root=file.parents[2])
+    assert (list(outcome.result.data), outcome.status) == (["data/raw/birds.csv"], "FAIL")
+
+
+def test_percentages_are_said_to_be_fractions(profile):
+    (finding,) = profile(one_column(["", "12%", "150%"])).findings()
+    assert (finding.severity, finding.rule, finding.line) == ("warning", "percent", 3)

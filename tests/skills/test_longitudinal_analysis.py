@@ -9,6 +9,9 @@ import numpy as np
 import polars as pl
 import pytest
 
+from chelate.plan.catalog import Catalog
+from chelate.runner.keys import skill_settings
+
 SKILL = "longitudinal-analysis"
 SLOPES = "y ~ t + (t | id)"
 GROWTH = "i =~ 1*y_0 + 1*y_1 +\n  1*y_2 + 1*y_3  # level\ns =~ 0*y_0 + 1*y_1 + 2*y_2 + 3*y_3"
@@ -203,3 +206,23 @@ def test_published_models_match_their_reference_to_four_digits(trial, corpus):
             for key, value in expected.items():
                 close = pytest.approx(value, rel=1e-4) if type(value) in (int, float) else value
                 assert row[key] == close, (model["id"], key)
+
+
+@needs_r
+def test_a_code_for_no_value_in_the_response_is_named(fit, long):
+    outcome = fit(long.with_columns(long["y"].scatter(5, -999)), formula="y ~ t + (1 | id)")
+    assert "-999" in outcome.findings("warning", "outlier")[0].message
+
+
+@needs_r
+@pytest.mark.parametrize("unit", [300, 3000, 86_400])
+def test_a_fit_that_optimizers_disagree_on_has_not_converged(fit, long, unit):
+    outcome = fit(long.with_columns(pl.col("t") * unit), formula=SLOPES)
+    assert rules(outcome) == [("error", "not-converged")]
+
+
+@needs_r
+def test_another_version_of_an_r_package_changes_the_cache_key(write):
+    library = write("library/lme4/DESCRIPTION", "Version: 99.0\n").parent.parent
+    skill, env = Catalog()[SKILL], dict(os.environ)
+    assert skill_settings(skill, env) != skill_settings(skill, env | {"R_LIBS": str(library)})

@@ -224,3 +224,29 @@ def test_real_leaks_are_found_and_real_clean_tables_pass(trial, corpus):
         assert found["identifiers"] == expected.get("identifier_columns", [])
         for key in ("rows", "class_counts", "duplicate_rows"):
             assert found[key] == expected[key]
+
+
+def test_a_target_that_is_a_product_of_columns_leaks_through_them(trial, save):
+    frame = patients().with_columns(cost=pl.col("age") * 90 + pl.col("ill") * 500)
+    outcome = trial(
+        "ml-auditor",
+        save(frame.with_columns(rate=(pl.col("cost") / pl.col("dose")).round()).drop("age")),
+        target="cost",
+    )
+    assert leaks(outcome) == ["dose", "rate"]
+    assert "cost = dose × rate" in outcome.findings("error")[0].message
+
+
+def test_a_column_that_marks_one_class_is_a_leak_only_if_it_is_named_so(trial, save):
+    east = (pl.col("ward") == "east").cast(int)
+    frame = (
+        patients()
+        .with_row_index()
+        .with_columns(
+            is_east=east, ward_0=east, sunrise=east, index=pl.format("{}_{}.png", "ward", "index")
+        )
+    )
+    outcome = trial("ml-auditor", save(frame), target="ward")
+    assert leaks(outcome) == ["is_east", "ward_0"]
+    assert [finding.column for finding in outcome.findings(rule="strong-feature")] == ["sunrise"]
+    assert "follows the target" in outcome.findings(rule="identifier")[0].message

@@ -55,7 +55,9 @@ def encode(file, scene, times, *, noise=2, rotation=0, codec="libx264", options=
             stream.set_display_rotation(rotation)
         for t in times:
             image = np.rot90(scene(t), -rotation // 90)
-            image = (image + rng.normal(0, noise, (*image.shape[:2], 1))).clip(0, 255)
+            if noise:
+                grain = noise * rng.standard_normal((*image.shape[:2], 1), np.float32)
+                image = (image + grain).clip(0, 255)
             frame = av.VideoFrame.from_ndarray(image.astype(np.uint8, order="C"), format="bgr24")
             frame.pts, frame.time_base = round(t / tick), tick
             container.mux(stream.encode(frame))

@@ -1,6 +1,6 @@
 """Tables as people save them: delimited text, workbooks, Parquet and JSON."""
 
-from chelate.readers.tables.cells import Conventions, Remark
+from chelate.readers.tables.cells import Conventions, Remark, present
 from chelate.readers.tables.scan import Batch, Places, Scan, scan_tables
 from chelate.readers.tables.spellings import MISSING
 from chelate.readers.tables.table import Table, read_table
@@ -13,6 +13,7 @@ __all__ = [
     "Remark",
     "Scan",
     "Table",
+    "present",
     "read_table",
     "scan_tables",
 ]

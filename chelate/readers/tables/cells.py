@@ -64,6 +64,11 @@ def place(path: str, unit: str, number: int, column: str | None = None) -> Place
     return Place(path, row=number, column=column)
 
 
+def present(values: pl.Series) -> pl.Series:
+    """`drop_nulls` plans a query even with nothing to drop, which shows on small tables."""
+    return values.drop_nulls() if values.has_nulls() else values
+
+
 def refuse_if_large(source: Input, size: int) -> None:
     """For the formats that have to be read whole."""
     if size > MOST_BYTES_IN_MEMORY:

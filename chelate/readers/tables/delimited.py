@@ -5,6 +5,7 @@ import unicodedata
 from codecs import BOM_UTF8
 from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager
+from itertools import filterfalse, islice
 from tempfile import TemporaryFile
 from typing import IO
 
@@ -20,7 +21,7 @@ from chelate.readers.tables.layout import Layout, find_layout
 from chelate.readers.text import decode
 
 HEAD_BYTES = 32 * 1024
-BLOCK_BYTES = 16 * 1024**2
+BLOCK_BYTES = 8 * 1024**2
 _HEAD_LINES = 400
 _LONGEST_LINE = 64 * 1024**2
 _LINES_IN_A_CELL = 2000
@@ -29,7 +30,7 @@ _LINES_IN_A_CELL = 2000
 def open_delimited(source: Input, header: int | None) -> list[Cells]:
     sample = _sample(source)
     _refuse_stand_in(sample, source.path)
-    _, encoding = decode(sample, source.path)
+    encoding = _encoding(sample, source.path)
 
     def chunks() -> Generator[tuple[bytes, bool], None, None]:
         with _open(source, encoding, sample) as file:
@@ -70,6 +71,13 @@ def _sample(source: Input) -> bytes:
     return sample
 
 
+def _encoding(data: bytes, path: str) -> str:
+    """Among thousands of plain lines, the few that show the encoding would be outvoted."""
+    if b"\0" not in data:
+        data = b"" if data.isascii() else b"\n".join(filterfalse(bytes.isascii, data.split(b"\n")))
+    return decode(data, path)[1] if data else "utf_8"
+
+
 def _refuse_stand_in(sample: bytes, path: str) -> None:
     """What a failed download leaves would otherwise pass for a table of one or two columns."""
     start = sample[:200].lstrip().lower()
@@ -105,9 +113,9 @@ def _chunks(file: IO[bytes], path: str) -> Iterator[tuple[bytes, bool]]:
     """Whole rows, and whether they are the last."""
     size = file.seek(0, io.SEEK_END)
     file.seek(0)
-    lines = sum(len(file.readline(HEAD_BYTES)) for _ in range(_HEAD_LINES))
+    lines = sum(map(len, islice(iter(lambda: file.readline(HEAD_BYTES), b""), _HEAD_LINES)))
     file.seek(0)
-    chunk = _whole_rows(file, max(HEAD_BYTES, min(lines, BLOCK_BYTES // 8)), path)
+    chunk = _whole_rows(file, max(HEAD_BYTES, min(lines, BLOCK_BYTES // 4)), path)
     chunk = chunk.removeprefix(BOM_UTF8)
     # The last chunk is kept small, since it is looked at row by row.
     while (remaining := size - file.tell()) >= HEAD_BYTES // 2:
@@ -146,7 +154,7 @@ def _checked(chunk: bytes, path: str) -> bytes:
     try:
         text = chunk.decode()
     except UnicodeDecodeError:
-        text, _ = decode(chunk, path)  # A start in plain ASCII said nothing of the encoding.
+        text = chunk.decode(_encoding(chunk, path))  # A start in plain ASCII did not show it.
     return unicodedata.normalize("NFC", text).encode()
 
 

@@ -14,7 +14,7 @@ from chelate.readers.source import Input
 from chelate.readers.tables.cells import Block, Cells, Conventions, Remark, place
 from chelate.readers.tables.delimited import open_delimited
 from chelate.readers.tables.records import open_json, open_parquet
-from chelate.readers.tables.spellings import TWO_LETTERS, decimal_mark, spellings
+from chelate.readers.tables.spellings import FAILED_FORMULA, Doubt, decimal_mark, spellings
 from chelate.readers.tables.typist import Typist
 from chelate.readers.tables.workbook import open_workbook
 
@@ -110,7 +110,7 @@ class Scan:
 
     def _batches(self) -> Iterator[Batch]:
         self.remarks, self.counts, self.notes = [], {}, {}
-        offset, doubted = 0, set[str]()
+        offset, voiced = 0, set[tuple[str, Doubt]]()
         for block in _read_ahead(self._cells.blocks()):
             block.frame.columns = list(map(_selectable, block.frame.columns))
             for remark in block.remarks:
@@ -120,7 +120,7 @@ class Scan:
             frame = block.frame if self._cells.typed else self._type(block)
             places = Places(self.path, self._cells.unit, block.numbers, offset)
             batch = Batch(frame, block.frame, places)
-            self._name_doubts(batch, doubted)
+            self._voice_doubts(batch, voiced)
             yield batch
             offset += frame.height
 
@@ -143,29 +143,23 @@ class Scan:
         frame = typist.type(block.frame)
         return frame.drop(name for name in self._cells.unnamed if typist.is_empty(name))
 
-    def _name_doubts(self, batch: Batch, named: set[str]) -> None:
+    def _voice_doubts(self, batch: Batch, voiced: set[tuple[str, Doubt]]) -> None:
+        """Each doubt once for each column."""
         if self._typist is None:
             return
-        for name in batch.frame.columns:
-            spelling = self._typist.spelling(name)
-            if name in named or not (spelling.doubt or spelling is TWO_LETTERS):
-                continue
-            column = batch.frame[name]
-            found = (
-                column.str.contains("[-/.,][0-9]") if spelling.doubt else column == "NA"
-            ).arg_true()
-            if found.is_empty():
-                continue
-            named.add(name)
-            at = batch.place(found[0], name)
-            if spelling.doubt:
-                what, hint = spelling.doubt
-                message = f'in "{column[found[0]]}" {what}, so the column is left as text'
-                self._remark(Remark("unchecked", "ambiguous", message, at, hint))
-            else:
-                message = '"NA" is read as a code like the others here, and not as a missing value'
-                hint = "Leave the cell empty if the value is missing."
-                self._remark(Remark("warning", "na-as-text", message, at, hint))
+        for values in batch.frame:
+            name, cells = values.name, batch.text[values.name]
+            unread = FAILED_FORMULA if values.count() < cells.count() else None
+            for doubt in (self._typist.spelling(name).doubt, unread):
+                if doubt is None or (name, doubt) in voiced:
+                    continue
+                for index in cells.str.contains(doubt.sign).arg_true()[:1]:
+                    voiced.add((name, doubt))
+                    message, at = (
+                        doubt.message.format(cells[index].strip()),
+                        batch.place(index, name),
+                    )
+                    self._remark(Remark(doubt.severity, doubt.rule, message, at, doubt.hint))
 
 
 def _selectable(name: str) -> str:
@@ -175,7 +169,8 @@ def _selectable(name: str) -> str:
 
 def _read_ahead(blocks: Iterator[Block]) -> Iterator[Block]:
     """Reads the next block while this one is worked on, which keeps a second core busy."""
-    block: Block | None = next(blocks)
+    yield next(blocks)  # Most tables have no other, and need no thread.
+    block = next(blocks, None)
     with ThreadPoolExecutor(1) as reader:
         while block is not None:
             following = reader.submit(next, blocks, None)

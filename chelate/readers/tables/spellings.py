@@ -4,10 +4,14 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache
+from typing import NamedTuple
 
 import polars as pl
 
-NO_VALUE = ["", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "NaT", "NULL", "null"]
+from chelate.gates.finding import Severity
+
+_FORMULA_ERRORS = "#DIV/0! #VALUE! #REF! #NAME? #NUM! #NULL! #SPILL! #CALC! #ERROR!".split()
+NO_VALUE = ["", *"NA N/A n/a #N/A <NA> NaN nan NAN NaT NULL null".split(), *_FORMULA_ERRORS]
 MISSING = frozenset([*NO_VALUE, "na", "N.A.", "n.a.", "None", "none", r"\N", *"-–—.?", "--", "---"])
 """What stands for a missing number or date. Among words, only `NO_VALUE` does."""
 
@@ -17,14 +21,51 @@ _CLOCK = r"[ T][0-9]{1,2}:[0-9]{2}(:[0-9]{2}([.,][0-9]+)?)?"
 _EITHER = r"[-+−]?([1-9][0-9]{0,2}MARK[0-9]{3}|[0-9]+)"
 
 
+class Doubt(NamedTuple):
+    """What to say of a column's first cell that matches `sign`. That cell fills `message`."""
+
+    severity: Severity
+    rule: str
+    sign: str
+    message: str
+    hint: str
+
+
+def _ambiguous(what: str, hint: str) -> Doubt:
+    message = f'in "{{}}" {what}, so the column is left as text'
+    return Doubt("unchecked", "ambiguous", "[-/.,][0-9]", message, hint)
+
+
+_NA_AS_CODE = Doubt(
+    "warning",
+    "na-as-text",
+    r"^\s*NA\s*$",
+    '"{}" is read as a code like the others here, and not as a missing value',
+    "Leave the cell empty if the value is missing.",
+)
+FAILED_FORMULA = Doubt(
+    "warning",
+    "formula-error",
+    f"^(?:{'|'.join(_FORMULA_ERRORS).replace('?', '[?]')})",
+    "a formula gave {}, so this cell and any like it are missing",
+    "Mend the formula in the spreadsheet.",
+)
+_FRACTION = Doubt(
+    "warning",
+    "percent",
+    "%",
+    '"{}" and the rest are read as fractions, so 100% is 1',
+    "Give bounds as fractions too, or move the % sign to the header.",
+)
+
+
 @dataclass(frozen=True)
 class Spelling:
     pattern: str
     """Matches every value so written, in Python and in polars."""
     parse: Callable[[pl.Expr], pl.Expr]
     """Gives null for a value that is not so written."""
-    doubt: tuple[str, str] | None = None
-    """If the values could mean two things, and so stay text: what they are, and the fix."""
+    doubt: Doubt | None = None
     direct: bool = False
     """Whether `parse` needs no `pattern`, and can be tried before blanks are stripped."""
 
@@ -67,9 +108,25 @@ def _grouped(decimal: str) -> list[Spelling]:
     ]
 
 
+def _percent(number: Spelling) -> Spelling:
+    """The fraction that the spreadsheet held. An exponent, unlike a division, is exact."""
+    return Spelling(
+        rf"(?:{number.pattern})\s?%",
+        lambda cells: number.parse(cells.str.replace(r"\s?%", "e-2")),
+        _FRACTION,
+    )
+
+
+def _money(sign: str, number: Spelling) -> Spelling:
+    return Spelling(
+        f"-?[{sign}](?:{number.pattern})",
+        lambda cells: number.parse(cells.str.replace(f"[{sign}]", "")),
+    )
+
+
 def _either(mark: str) -> Spelling:
     what = f"the {'comma' if mark == ',' else 'point'} could mark decimals or thousands"
-    doubt = (what, 'Set `decimal` to "." or ",".')
+    doubt = _ambiguous(what, 'Set `decimal` to "." or ",".')
     return Spelling(_EITHER.replace("MARK", f"[{mark}]"), lambda cells: cells, doubt)
 
 
@@ -117,7 +174,9 @@ def _dates(order: str | None) -> Iterator[Spelling]:
         if order is None:
             month = "(?:0?[1-9]|1[0-2])"
             pattern = f"{month}[-/]{month}[-/]{digits}(?:{_CLOCK}(?: [AaPp][Mm])?)?"
-            doubt = ("the day could come first or second", 'Set `dates` to "dmy" or "mdy".')
+            doubt = _ambiguous(
+                "the day could come first or second", 'Set `dates` to "dmy" or "mdy".'
+            )
             yield Spelling(pattern, lambda cells: cells, doubt)
         for way in [order] if order else ["dmy", "mdy"]:
             formats = (f"%{way[0]}{mark}%{way[1]}{mark}{year}" for mark in "/-.")
@@ -134,7 +193,7 @@ def _text(cells: pl.Expr) -> pl.Expr:
 
 
 EMPTY = Spelling("", lambda cells: pl.when(False).then(cells), direct=True)
-TWO_LETTERS = Spelling("[A-Z]{2}", lambda cells: cells)
+_TWO_LETTERS = Spelling("[A-Z]{2}", lambda cells: cells, _NA_AS_CODE)
 """Codes of countries, continents or species, among which `NA` is a value."""
 TEXT = Spelling("(?s:.*)", _text, direct=True)
 
@@ -150,8 +209,23 @@ def spellings(decimal: str | None, semicolons: bool, dates: str | None) -> tuple
     else:
         doubtful = [] if decimal else [_either(mark) for mark in ",." if mark == "," or semicolons]
         numbers = [*doubtful, point, *_grouped("."), *_grouped(",")]
+    marks = [decimal] if decimal else ",." if semicolons else ".,"
+    numbers += [_percent(_grouped(mark)[1]) for mark in marks]
+    if marks[0] == ".":
+        numbers += [_money(sign, _grouped(".")[1]) for sign in "$£¥"]
     truth = Spelling("(?i:true|false)", lambda cells: cells.str.to_lowercase() == "true")
-    return (EMPTY, integer, digits, *numbers, truth, *_dates(dates), TWO_LETTERS, TEXT)
+    return (EMPTY, integer, digits, *numbers, truth, *_dates(dates), _TWO_LETTERS, TEXT)
+
+
+_SHOWS_DECIMALS = [
+    (
+        pl.first().str.contains(rf"^[-+−]?[0-9{other}]*[{mark}][0-9]+{_EXPONENT}$")
+        & ~pl.first().str.contains(rf"^[-+−]?[1-9][0-9]{{0,2}}[{mark}][0-9]{{3}}$")
+    )
+    .any()
+    .alias(mark)
+    for mark, other in (".,", ",.")
+]
 
 
 def decimal_mark(frame: pl.DataFrame) -> str | None:
@@ -159,10 +233,6 @@ def decimal_mark(frame: pl.DataFrame) -> str | None:
     if frame.is_empty():
         return None
     cells = pl.concat(frame.head(2000).get_columns(), rechunk=True)
-    shown = []
-    for mark, other in (".,", ",."):
-        number = rf"^[-+−]?[0-9{other}]*[{mark}][0-9]+{_EXPONENT}$"
-        thousands = rf"^[-+−]?[1-9][0-9]{{0,2}}[{mark}][0-9]{{3}}$"
-        if (cells.str.contains(number) & ~cells.str.contains(thousands)).any():
-            shown.append(mark)
+    seen = cells.to_frame().select_seq(_SHOWS_DECIMALS).row(0, named=True)
+    shown = [mark for mark in seen if seen[mark]]
     return shown[0] if len(shown) == 1 else None

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
+from chelate.readers.tables.cells import present
 from chelate.readers.tables.spellings import EMPTY, MISSING, TEXT, Spelling
 
 _MISSING = sorted(MISSING)
@@ -51,7 +52,7 @@ class Typist:
 
     def _likely(self, cells: pl.Series, start: int) -> int:
         """The first spelling from `start` on that suits the first few values."""
-        first = (cell.strip() for cell in cells.drop_nulls().head(_FIRST_LOOK).to_list())
+        first = (cell.strip() for cell in present(cells).head(_FIRST_LOOK).to_list())
         values = {cell for cell in first if cell not in MISSING}
         return next(
             index

@@ -1,6 +1,9 @@
 """Excel and OpenDocument workbooks."""
 
+import io
+import re
 import zipfile
+import zlib
 
 import fastexcel
 import polars as pl
@@ -13,28 +16,44 @@ from chelate.readers.tables.cells import Block, Cells, Conventions, refuse_if_la
 from chelate.readers.tables.layout import find_layout
 
 _EDGE_ROWS = 400
+_ERROR_CELL = re.compile(rb'(<(?:\w+:)?c [^<>]*\bt=)"e"')
+_BROKEN_ZIP = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError)
 
 
 def open_workbook(source: Input, conventions: Conventions) -> list[Cells]:
     """The sheet that was asked for, or else every sheet that holds anything."""
     try:
-        if zipfile.is_zipfile(source.file):
-            with zipfile.ZipFile(source.file) as archive:
-                refuse_if_large(source, sum(member.file_size for member in archive.infolist()))
-        book = fastexcel.read_excel(source.file.read_bytes())
+        book = fastexcel.read_excel(_contents(source))
         names = _chosen(book.sheet_names, conventions.sheet, source.path)
         sheets = [_open_sheet(book, name, source.path, conventions.header) for name in names]
-    except (fastexcel.FastExcelError, zipfile.BadZipFile) as problem:
+    except (fastexcel.FastExcelError, *_BROKEN_ZIP) as problem:
         if "EncryptedPackage".encode("utf-16-le") in source.file.read_bytes():
             raise Unverifiable(
                 "the workbook has a password", Place(source.path), hint="Save a copy without one."
             ) from None
+        reason = str(problem).partition("\n")[0]
         raise CorruptInput(
-            f"this is not a readable workbook: {str(problem).splitlines()[0]}",
+            f"this is not a readable workbook: {reason}",
             Place(source.path),
             hint="Save it again from the spreadsheet program.",
         ) from None
     return [sheet for sheet in sheets if sheet]
+
+
+def _contents(source: Input) -> bytes:
+    """The file, with its error cells marked as text: fastexcel would read `#DIV/0!` as empty."""
+    if not zipfile.is_zipfile(source.file):
+        return source.file.read_bytes()
+    with zipfile.ZipFile(source.file) as archive:
+        refuse_if_large(source, sum(member.file_size for member in archive.infolist()))
+        names = dict.fromkeys(archive.namelist())
+        if not any(b't="e"' in archive.read(name) for name in names if "worksheets/" in name):
+            return source.file.read_bytes()
+        stream = io.BytesIO()
+        with zipfile.ZipFile(stream, "w") as copy:
+            for name in names:
+                copy.writestr(name, _ERROR_CELL.sub(rb'\1"str"', archive.read(name)))
+    return stream.getvalue()
 
 
 def _chosen(names: list[str], sheet: str | int | None, path: str) -> list[str]:
