@@ -6,6 +6,9 @@ import { session } from "./session.js";
 import LongText from "./text.js";
 import { computed, ref } from "./vue.js";
 
+// Linked from each frame, it would cost every table a request.
+const sheet = await (await fetch("page.css")).text();
+
 // Without `allow-scripts` nothing in the frame runs, and the page may still measure it.
 const Sandbox = {
   props: ["html"],
@@ -16,7 +19,7 @@ const Sandbox = {
     const [height, blank] = [ref("0"), ref(false)];
     const page = computed(
       () => `<!doctype html><html data-theme="${preferences.theme}" class="sandbox">
-        <link rel="stylesheet" href="page.css"><base target="_blank">${props.html}`,
+        <style>${sheet}</style><base target="_blank">${props.html}`,
     );
     function measure({ target }) {
       const root = target.contentDocument?.documentElement;
