@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Set
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
@@ -88,13 +88,26 @@ class Declarations:
         units = {declaration.unit for declaration in self._nearest(name, passage)}
         return units.pop() if len({unit.dimensionality for unit in units}) == 1 else None
 
-    def is_firm(self, name: str, passage: int) -> bool:
-        """False if its unit comes from a clause in another section, or units may be natural."""
-        if name in self._configured or name not in self._anywhere:
-            return True
-        here = self._sections[passage]
-        applies = any(d.tabled or d.section == here for d in self._nearest(name, passage))
-        return applies and not self._natural
+    def are_firm(self, names: Set[str], passage: int) -> bool:
+        """Whether the units of a formula's symbols surely apply to it.
+
+        A clause speaks for the formula beside it. Further off in its section, it speaks only for
+        a law whose symbols all have units, and not for the `x` of `x - 1 = 0`.
+        """
+        stated = (names & self._anywhere.keys()) - self._configured.keys()
+        is_law = len(names) > 1 and all(self._is_declared(name) for name in names)
+
+        def applies(name: str) -> bool:
+            here = self._sections[passage]
+            return bool(self._beside(name, passage)) or any(
+                d.tabled or (is_law and d.section == here) for d in self._nearest(name, passage)
+            )
+
+        return not stated or (all(map(applies, stated)) and not self._natural)
+
+    def _is_declared(self, name: str) -> bool:
+        """`Delta x` and `x(t)` have the unit of x."""
+        return name in self.names or name.partition("(")[0].split()[-1] in self.names
 
     @cached_property
     def _natural(self) -> bool:
@@ -103,12 +116,16 @@ class Declarations:
     def _nearest(self, name: str, passage: int) -> set[_Declaration]:
         if name not in self._anywhere:
             return set()
+        in_section = self._in_section.get((name, self._sections[passage]))
+        return self._beside(name, passage) or in_section or self._anywhere[name]
+
+    def _beside(self, name: str, passage: int) -> set[_Declaration]:
         following = self._passages[passage + 1 : passage + 2]
         explained = [passage + 1] if following and _EXPLAINS.match(following[0].text) else []
         for near in (passage, *explained, passage - 1):
             if adjacent := self._in_passage.get((name, near)):
                 return adjacent
-        return self._in_section.get((name, self._sections[passage])) or self._anywhere[name]
+        return set()
 
 
 def _declarations(passages: list[Passage]) -> Iterator[tuple[int, str, Unit]]:

@@ -247,7 +247,7 @@ class Judge:
         verdict = check_dimensions(measured, unit_for)
         if verdict.state == "holds" and len(measured) == 1 and not measured[0].has("add", "call"):
             return IDLE if measured[0].op == "symbol" else OPEN
-        if verdict.state == "wrong" and not all(self.units.is_firm(name, index) for name in asked):
+        if verdict.state == "wrong" and not self.units.are_firm(asked, index):
             why = f"{verdict.message}, if the units declared elsewhere apply here"
             return replace(verdict, state="open", message=why)
         return verdict

@@ -10,6 +10,7 @@ from pydantic import Field, field_validator
 from chelate.readers.documents import read_document
 from chelate.readers.units import read_unit
 from chelate.skill import Job, Place, Result, SkillOptions
+from chelate.skill.brevity import fold_alike
 
 from .declarations import Declarations
 from .formulas import Formula, find_formulas, visible
@@ -21,7 +22,6 @@ from .wording import Wording
 
 SECONDS_FOR_A_FORMULA = 2.0
 _NEIGHBOURS = 8
-_MOST_FINDINGS = 1000
 _MOST_PLACES = 20
 _WEAKEST_FIRST: tuple[Evidence, ...] = ("EMPIRICAL", "SYMBOLIC", "EXACT")
 _REACTION = re.compile(r"\\ce\b")
@@ -54,6 +54,7 @@ def run(job: Job[Options]) -> Result:
         formulas = list(find_formulas(passages, from_pdf=source.converted))
         declarations = Declarations(passages if formulas else [], units)
         _Report(result, source.path, job).judge(formulas, declarations)
+    fold_alike(result, most=1000)
     return result
 
 
@@ -65,7 +66,6 @@ class _Report:
     layers: Counter[str] = field(default_factory=Counter)
     evidence: set[str] = field(default_factory=set)
     undecided: list[tuple[Place, Step]] = field(default_factory=list)
-    unlisted: list[tuple[Place, Step]] = field(default_factory=list)
 
     def judge(self, formulas: list[Formula], declarations: Declarations) -> None:
         # A paper that sets e = 0.3 means an eccentricity by it throughout.
@@ -115,9 +115,6 @@ class _Report:
 
     def _report(self, at: Place, step: Step) -> None:
         verdict = step.verdict
-        if len(self.result.findings) >= _MOST_FINDINGS:
-            self.unlisted.append((at, step))
-            return
         which = f"step {step.number}, " if step.number else ""
         message = f"{which}{_quoted(step)}: {verdict.message} ({verdict.layer} layer)"
         add = {"wrong": self.result.error, "doubtful": self.result.unchecked}
@@ -127,10 +124,6 @@ class _Report:
 
     def _finish(self) -> None:
         result = self.result
-        if self.unlisted:
-            wrong = any(step.verdict.state == "wrong" for _, step in self.unlisted)
-            message = f"{len(self.unlisted)} more findings are not listed"
-            result.add("error" if wrong else "unchecked", "more", message, self.unlisted[0][0])
         if self.undecided:
             result.unchecked(
                 "undecided",

@@ -8,6 +8,7 @@ from fractions import Fraction
 from chelate.readers.documents import READABLE, Passage, read_document
 from chelate.readers.text import read_text
 from chelate.skill import Input, Job, Place, Result, SkillOptions
+from chelate.skill.brevity import fold_alike
 
 from . import intent
 from .balance import is_rounding, rebalanced, tally, with_electrons
@@ -16,7 +17,6 @@ from .notation import plain
 from .reactions import Reaction, Term, find_reactions
 from .smiles import LONGEST, find_smiles, tally_smiles
 
-_MOST_FINDINGS = 1000
 _MAY_REACT = re.compile(r"[=＝>→-⇿⟵-⟿➔➝⥂⥄═]|<-|arrow|harpoons|longequal|\\to\b")
 _NO_FIX = "No coefficients balance these species: check their formulas."
 _NOT_A_PROGRAM = {None, "", "text", "txt", "plain", "smiles", "smi", "rsmi", "chem", "mhchem"}
@@ -145,14 +145,7 @@ class _Check:
         result = self.result
         result.checked(self.path, self.counts.total())
         result.data[self.path] = {key: self.counts[key] for key in ("reactions", "molar_masses")}
-        if (left_out := len(result.findings) - _MOST_FINDINGS) > 0:
-            order = ["error", "unchecked", "warning"]
-            result.findings.sort(key=lambda finding: order.index(finding.severity))
-            first = result.findings[_MOST_FINDINGS]
-            del result.findings[_MOST_FINDINGS:]
-            result.add(
-                first.severity, "more", f"{left_out} more findings are not listed", first.place
-            )
+        fold_alike(result, most=1000)
         return result
 
 

@@ -96,9 +96,18 @@ def test_a_letter_takes_the_meaning_declared_nearest(check):
     assert (outcome.status, outcome.checked) == ("PASS", 2)
 
 
-def test_a_clause_in_another_section_makes_no_error(check):
-    outcome = check("# A¶Here $x$ is a length (m).¶# B¶$$y = x + x^2$$")
-    assert outcome.status == "UNVERIFIED"
+@pytest.mark.parametrize(
+    ("later", "status"),
+    [
+        ("$$x = t$$", "FAIL"),
+        ("$$x - 1 = 0$$", "UNVERIFIED"),
+        ("$$y = x t + 2$$", "UNVERIFIED"),
+        ("# Another section¶$$x = t$$", "UNVERIFIED"),
+    ],
+)
+def test_a_clause_reaches_only_the_laws_of_its_section(check, later, status):
+    clause = "Here $x$ is a length (m) and $t$ is a duration (s)."
+    assert check(f"{clause}¶Some words.¶{later}").status == status
 
 
 @pytest.mark.parametrize("broken", ["E = (1/2)mv³", "x² dx = (1/4)"])

@@ -211,7 +211,7 @@ def test_a_stated_molar_mass_is_checked_to_its_precision(check, text, right, wro
 
 def test_findings_are_bounded_and_an_error_is_never_the_one_dropped(check):
     outcome = check("CO2 -> CH4\n\n" * 1005 + "H2 + O2 -> H2O\n")
-    assert len(outcome.findings()) == 1001
+    assert len(outcome.findings()) == 1002
     assert outcome.status == "FAIL"
 
 
