@@ -39,7 +39,7 @@ class Course:
                 "Dask's workers cannot tell which Python the steps need. "
                 "Set `python` in chelate.toml, or run `chelate deploy`, which records it."
             )
-        request.point = Point(process=project.root)
+        request.point = Point(process=Workspace(project.root).state / "dry-run")
         with closing(Run(request, Caller(self._env))) as dry_run:
             try:
                 self._design = design(dry_run.context, self.sweep)
