@@ -1,12 +1,11 @@
 """A project as it stands, and the commented configuration that describes it."""
 
+import json
 import re
 import unicodedata
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-
-import tomlkit
 
 from chelate.adoption.drafts import Draft, drafts_of
 from chelate.adoption.survey import Survey, survey
@@ -59,7 +58,7 @@ class Adoption:
     def config(self) -> str:
         settings = [
             "# What the gates check, beside the steps' inputs and outputs.",
-            _assignment("inputs", self.found.inputs or DEFAULT_INPUTS),
+            _assignment("inputs", sorted({*self.found.inputs, *DEFAULT_INPUTS})),
         ]
         if exclude := self.found.exclude:
             lines = (f"    {_toml(pattern)},  # {why}" for pattern, why in exclude.items())
@@ -100,7 +99,8 @@ def _step_lines(name: str, draft: Draft) -> Iterator[str]:
     usage = draft.usage
     table = ["[[step]]", *(_assignment(*pair) for pair in {"name": name, **draft.program}.items())]
     if usage.obstacle:
-        yield f"# Left out, since {' '.join(usage.obstacle.split())}."
+        reason = "".join(c if c.isprintable() else "?" for c in usage.obstacle)
+        yield f"# Left out, since {reason}."
         yield from (f"# {line}" for line in table)
         return
     yield from table
@@ -123,4 +123,4 @@ def _assignment(key: str, value: str | list[str]) -> str:
 
 
 def _toml(value: str | list[str]) -> str:
-    return tomlkit.item(value).as_string()
+    return json.dumps(value, ensure_ascii=False)

@@ -3,6 +3,7 @@
 import ast
 import posixpath
 import re
+import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -15,12 +16,13 @@ from chelate.readers.text import read_text
 _WRITER = re.compile(
     r"to_(csv|excel|json|parquet|pickle|feather|hdf|latex|html|markdown|stata|netcdf|file)"
     r"|save(fig|txt|mat|z|z_compressed|_model)?|dump|im(write|save)|tofile|ExcelWriter|PdfPages"
-    r"|(write|sink)_\w+"
+    r"|(write|sink)_(csv|excel|json|parquet|ipc|table|text|bytes|image|html|h5ad)"
 )
 _READER = re.compile(
-    r"(read|load|scan|open)(_\w+)?|load(txt|mat)|imread|genfromtxt|fromfile|ExcelFile|File"
+    r"(read|load|scan|open)(_(?!sql|gbq)\w+)?|load(txt|mat)|imread|genfromtxt|fromfile|ExcelFile|File"
     r"|Dataset|VideoCapture|[ir]?glob|iterdir|listdir|scandir|walk"
 )
+_WRITING = tuple(start + end for start in "wax" for end in ("", "b", "t", "+", "b+", "+b"))
 _FILE_KEYWORD = re.compile(r"f|fp|io|source|.*(file|path|fname|buf|writer).*")
 _SAME_PATH = {"Path", "PurePath", "str", "fspath", "resolve", "absolute", "abspath", "realpath"}
 _NO_READING = {"print", "mkdir", "makedirs", "append", "insert", "exists", "isdir", "format"}
@@ -29,6 +31,7 @@ _MAGICS_OF_CODE = {"time", "timeit", "capture", "prun"}
 _BRANCHES = (ast.If, ast.IfExp, ast.While, ast.Try, ast.Match, ast.Lambda)
 _JUMPS = (ast.Return, ast.Continue, ast.Break)
 _MOST_BLOCKS = 5000
+_LONGEST_PATH = 1000
 
 
 @dataclass(frozen=True)
@@ -69,7 +72,9 @@ class _Tracer:
     def follow(self, source: str, scope: _Scope) -> None:
         from IPython.core.inputtransformer2 import TransformerManager
 
-        for statement in ast.parse(TransformerManager().transform_cell(source)).body:  # type: ignore[no-untyped-call]
+        with warnings.catch_warnings(action="ignore"):  # Such as of `\d` in a plain string.
+            tree = ast.parse(TransformerManager().transform_cell(source))  # type: ignore[no-untyped-call]
+        for statement in tree.body:
             self._value(statement, scope)
 
     def follow_uncalled(self, scope: _Scope) -> None:
@@ -92,6 +97,8 @@ class _Tracer:
         match node:
             case ast.Constant(value=str(text)):
                 return text
+            case ast.Name(id=name, ctx=ast.Store()):
+                scope[name] = UNKNOWN
             case ast.Name(id=name):
                 return scope.get(name, UNKNOWN)
             case ast.List(elts=items) | ast.Tuple(elts=items):
@@ -112,8 +119,7 @@ class _Tracer:
         return UNKNOWN
 
     def _text(self, node: ast.AST, scope: _Scope) -> str:
-        value = self._value(node, scope)
-        return value if isinstance(value, str) else UNKNOWN
+        return _as_text(self._value(node, scope))
 
     def _attribute(self, owner: _Value, name: str) -> _Value:
         if isinstance(owner, dict):
@@ -220,8 +226,8 @@ class _Tracer:
             return self._enter(function, values, named)
         if name in ("sorted", "list", "tqdm") and values:
             return values[0]
-        texts = [value if isinstance(value, str) else UNKNOWN for value in values]
-        own = owner if isinstance(owner, str) else UNKNOWN
+        texts = list(map(_as_text, values))
+        own = _as_text(owner)
         if (path := self._path_made(name, own, texts)) is not None:
             return path
         if name == "add_argument":
@@ -267,7 +273,7 @@ class _Tracer:
 
     def _escapes(self, name: str, texts: list[str], scope: _Scope) -> bool:
         """Follows a call that moves the working folder, or hands work to a shell or a magic."""
-        usage, is_magic = self._usage, name in ("run_line_magic", "run_cell_magic")
+        usage, is_magic = self._usage, name in ("run_line_magic", "run_cell_magic") and bool(texts)
         if is_magic and texts[0] in _MAGICS_OF_CODE:
             with suppress(SyntaxError):
                 self.follow(texts[-1], scope)
@@ -299,7 +305,7 @@ class _Tracer:
         paths = [file for file in files if isinstance(file, str)]
         if any(isinstance(file, _Handle) for file in files):
             return UNKNOWN
-        if paths and (_WRITER.fullmatch(name) or str(mode)[0] in "wax"):
+        if paths and (_WRITER.fullmatch(name) or mode in _WRITING):
             # The path comes first in `np.save(path, x)`, and second in `torch.save(x, path)`.
             path = next((path for path in paths if path != UNKNOWN), UNKNOWN)
             gets_suffix = name.startswith("save") and not posixpath.splitext(path)[1]
@@ -317,6 +323,10 @@ class _Tracer:
         return UNKNOWN
 
 
+def _as_text(value: _Value) -> str:
+    return value if isinstance(value, str) and len(value) < _LONGEST_PATH else UNKNOWN
+
+
 def _combined(left: str, operator: ast.operator, right: str) -> str:
     if left == right == UNKNOWN:
         return UNKNOWN
@@ -324,7 +334,7 @@ def _combined(left: str, operator: ast.operator, right: str) -> str:
         return posixpath.join(left, right)
     if isinstance(operator, ast.Mod):
         return re.sub(r"%[-\d.]*[a-z]", UNKNOWN, left)
-    return left + right if isinstance(operator, ast.Add) and len(left + right) < 1000 else UNKNOWN
+    return left + right if isinstance(operator, ast.Add) else UNKNOWN
 
 
 def _above(path: str, levels: int) -> str:

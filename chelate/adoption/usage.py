@@ -36,10 +36,8 @@ class Usage:
 
     def write(self, name: str, *, sure: bool) -> None:
         path = self.locate(name)
-        if is_outside(path) or "://" in name:
-            self.obstacle = (
-                f"it writes to {name.lstrip(ROOT)}, which is not relative to the project"
-            )
+        if is_outside(path) or "://" in name or "\\" in name:
+            self.obstacle = f"it writes to {name.lstrip(ROOT)}, which is not a path in the project"
         elif is_vague(path):
             self.writes_more = True
         else:
@@ -54,7 +52,7 @@ class Usage:
 
 
 def is_absolute(path: str) -> bool:
-    return path.startswith(("/", "~")) or path[1:3] in (":\\", ":/")
+    return path.startswith(("/", "~")) or path[1:2] == ":"
 
 
 def is_outside(path: str) -> bool:

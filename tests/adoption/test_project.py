@@ -99,6 +99,8 @@ def test_what_a_run_would_replace_stops_init(chelate, write, name):
         ("try: pd.read_csv('b.csv')\nexcept OSError: x.to_csv('b.csv')", [], []),
         ("pd.read_csv(settings['in'])", ["a.csv"], []),
         ("Recording('a.csv'); sns.load_dataset('iris')", ["a.csv"], []),
+        ("p = 'b.csv'\np += '.gz'\nx.to_csv(p)", [], []),
+        ("pd.read_sql('select 1 from a.b', c); open('b.txt', 'a')", [], ["b.txt"]),
         ("n = !wc -l a.csv", ["a.csv"], []),
     ],
 )
@@ -111,9 +113,10 @@ def test_only_what_is_sure_is_declared(adopt, code, inputs, outputs):
     ("code", "reason"),
     [
         (r"pd.read_csv(r'C:\Users\me\a.csv')", "not in the project"),
+        (r"pd.read_csv('C:\bob\a.csv')", "not in the project"),
         ("pd.read_csv('absent.csv')", "nothing has made"),
-        ("x.to_csv('/srv/b.csv')", "not relative to the project"),
-        ("x.to_csv(Path.home() / 'b.csv')", "not relative to the project"),
+        ("x.to_csv('/srv/b.csv')", "not a path in the project"),
+        ("x.to_csv(Path.home() / 'b.csv')", "not a path in the project"),
         ("pd.read_csv('a.csv').to_csv('a.csv')", "overwrites its own input"),
         ("from google.colab import drive", "Colab"),
         ("n = input()", "a person"),
