@@ -25,7 +25,7 @@ from chelate.sessions.operations import (
     variables,
 )
 from chelate.sessions.session import Session
-from chelate.workspace.layout import Workspace
+from chelate.workspace.layout import Workspace, typed_path
 
 P = ParamSpec("P")
 ReplyT = TypeVar("ReplyT", bound=Reply)
@@ -63,7 +63,7 @@ class Client:
         env: Mapping[str, str] | None = None,
         by: Actor = "agent",
     ) -> None:
-        folder = Path(root or "").expanduser().resolve()
+        folder = typed_path(root or "")
         if not folder.is_dir():
             raise UsageError(f"{folder} is not a folder.")
         self.root = nearest.root if not root and (nearest := Workspace.around(folder)) else folder

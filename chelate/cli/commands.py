@@ -43,7 +43,8 @@ class Commands:
         return parser
 
     def parse(self, argv: list[str]) -> argparse.Namespace:
-        arguments = self.parser.parse_args(argv or ["--help"])
+        asks_for_help = argv[:1] in ([], ["help"])
+        arguments = self.parser.parse_args([*argv[1:], "--help"] if asks_for_help else argv)
         if not hasattr(arguments, "handler"):
             self.parser.error("name a command")
         return arguments

@@ -18,7 +18,10 @@ def register(commands: Commands) -> None:
     many: dict[str, Any] = {"nargs": "+", "action": "extend", "default": []}
     parser = first = commands.add("pipeline", pipeline)
     parser.add_argument(
-        "--mode", choices="abc", default="a", help="a: everything; b: ingest only; c: gates only"
+        "--mode",
+        choices=("a", "b", "c"),
+        default="a",
+        help="a: everything; b: ingest only; c: gates only",
     )
     parser.add_argument("--inputs", metavar="PATH", **many, help="take only these files or folders")
     parser.add_argument("--selected", metavar="SKILL", **many, help="run only these, or step:NAME")

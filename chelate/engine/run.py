@@ -17,6 +17,7 @@ from chelate.gates.report import Report, now
 from chelate.plan.plan import PASSES, make_plan
 from chelate.plan.request import Project, Request
 from chelate.promotion import conclusion
+from chelate.promotion.clashes import refuse_clashes
 from chelate.runner.context import Context
 from chelate.runner.host import host
 from chelate.runner.steps import program_of
@@ -98,6 +99,7 @@ class Run:
         request, workspace = self.request, self._workspace
         if self._is_pipeline:
             self._lock(workspace)
+            refuse_clashes(workspace)
             conclusion.recover(workspace)
         run = timestamp(workspace.last_run() if self._is_pipeline else "")
         project = Project.of(request)

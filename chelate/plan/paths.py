@@ -48,4 +48,9 @@ def sources_and_folders(project: Project) -> tuple[list[str], list[str]]:
             folders.append(path)
         elif path.lower().endswith(SOURCE_SUFFIXES) and not is_output(path):
             sources.append(path)
+    # The walk leaves results/ out, yet many a script writes its own there.
+    own_results = (
+        f for f in project.root.glob("results/*/") if not f.name.startswith(("promoted_", "latest"))
+    )
+    folders += ["results", *(f"results/{folder.name}" for folder in own_results)]
     return sorted(path for path in sources if os.path.exists(project.root / path)), folders

@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from chelate.errors import UsageError
 from chelate.gates.finding import Place
 from chelate.workspace.config import Config, Step
-from chelate.workspace.layout import Workspace
+from chelate.workspace.layout import Workspace, typed_path
 from chelate.workspace.toml_file import TomlFile
 
 Mode = Literal["a", "b", "c"]
@@ -84,7 +84,7 @@ class Request(BaseModel):
     def run(
         cls, skill: str, root: str | None, cwd: Path, inputs: Sequence[str] = (), **settings: Any
     ) -> "Request":
-        folder = (cwd / Path(root or "").expanduser()).resolve()
+        folder = typed_path(root or "", cwd)
         if not folder.is_dir():
             raise UsageError(f"{folder} is not a folder.")
         workspace = Workspace.around(folder)
@@ -140,7 +140,7 @@ def _existing(paths: Sequence[str], *bases: Path) -> list[Path]:
     """Each path, taken from the first base at which it exists."""
     found = []
     for name in paths:
-        tried = [Path(os.path.normpath(base / Path(name).expanduser())) for base in bases]
+        tried = [Path(os.path.normpath(base / os.path.expanduser(name))) for base in bases]
         path = next(filter(os.path.exists, tried), None)
         if path is None:
             raise UsageError(f"{name} does not exist.")

@@ -18,8 +18,9 @@ from chelate.runner.context import Context, Controls, Product, merge
 from chelate.runner.dispatch import Dispatch
 from chelate.runner.keys import Facts, installed_packages, lacking, skill_settings, version_of
 from chelate.skill import Place, Result
+from chelate.workspace.config import Config
 from chelate.workspace.hashes import digest
-from chelate.workspace.toml_file import Fault
+from chelate.workspace.toml_file import MISPLACED, Fault
 
 NETWORK_SECONDS = 24 * 3600
 _NOT_NETWORK = {"CHELATE_AGENT", "CHELATE_HOME", "CHELATE_IDLE_SECONDS"}
@@ -69,7 +70,16 @@ class SkillWork:
             return
         if typed := [text for at, text in faults if at and at[0] in context.request.options]:
             raise UsageError("\n".join(f"--set for {planned.name}: {text}" for text in typed))
-        raise context.project.source.error(*((["skill", planned.name, *at], t) for at, t in faults))
+        misplaced = {name: f"{name} {MISPLACED}" for name in Config.model_fields}
+        raise context.project.source.error(
+            *(
+                (
+                    ["skill", planned.name, *at],
+                    misplaced.get(str(at[0]), text) if text.startswith("unknown") else text,
+                )
+                for at, text in faults
+            )
+        )
 
     def load(self, cancellation: Cancellation) -> list[Fault] | None:
         return self._dispatch.load(cancellation)

@@ -28,6 +28,12 @@ def _workspace_path(path: str) -> str:
     return f"{tidy}/" if path.endswith(("/", "\\")) else tidy
 
 
+def _step_name(name: str) -> str:
+    if not re.fullmatch(r"[^\W_][\w.-]{0,79}", name):
+        raise ValueError("begin with a letter or digit, and use only those, `-`, `_` and `.`")
+    return name
+
+
 def _listed(value: object) -> object:
     return [value] if isinstance(value, str) else value
 
@@ -50,7 +56,7 @@ class Table(BaseModel):
 
 
 class Step(Table):
-    name: str = Field(pattern=r"^[^\W_][\w.-]*$", max_length=100)
+    name: Annotated[str, AfterValidator(_step_name)]
     """Its outputs are stored under `process/<name>/`."""
     notebook: WorkspacePath | None = None
     """A notebook to run, in its own folder."""
@@ -68,7 +74,7 @@ class Step(Table):
     """Set it to false if the step reads something outside, such as a URL or a database."""
     env: Names = []
     """Variables whose values are part of its cache key."""
-    timeout: float | None = Field(default=None, gt=0)
+    timeout: float | None = Field(default=None, gt=0, le=1e7)
     """Seconds for the whole step."""
 
     @model_validator(mode="after")
@@ -102,7 +108,7 @@ class SkillTable(Table):
     """Narrows the files that the skill gets."""
     enabled: bool = True
     """False keeps it out of every plan."""
-    timeout: float | None = Field(default=None, gt=0)
+    timeout: float | None = Field(default=None, gt=0, le=1e7)
     """Seconds that it may go without finishing an input or reporting progress."""
     memory_mb: int | None = Field(default=None, gt=0)
     """Its memory cap. By default, half of the machine's memory."""

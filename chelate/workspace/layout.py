@@ -46,7 +46,7 @@ class Workspace:
     @classmethod
     def find(cls, root: str | Path | None, cwd: Path) -> Workspace:
         """The workspace that `--root` names, or else the nearest one."""
-        folder = (cwd / Path(root or "").expanduser()).resolve()
+        folder = typed_path(root or "", cwd)
         found = cls.around(folder)
         if found is None or (root and found.root != folder):
             where = f"in {folder}" if root else f"in {folder} or above it"
@@ -74,6 +74,11 @@ class Workspace:
         """Record that an agent may have changed something since the last promotion."""
         self.make_state()
         self.agent_mark.touch()
+
+
+def typed_path(name: str | Path, cwd: Path | None = None) -> Path:
+    """A path as a person gave it. pathlib would raise on `~typo` and on a loop of links."""
+    return Path(os.path.realpath(os.path.join(cwd or "", os.path.expanduser(name))))
 
 
 _clock = threading.Lock()
@@ -104,7 +109,7 @@ def _stamp(microseconds: int) -> str:
 def home(environment: os._Environ[str] | dict[str, str] = os.environ) -> Path:
     """The user's own state: the service, and the cache for files outside any workspace."""
     if chosen := environment.get("CHELATE_HOME"):
-        return Path(chosen).expanduser().absolute()
+        return Path(os.path.expanduser(chosen)).absolute()
     from platformdirs import user_state_path
 
     return user_state_path("chelate")

@@ -82,8 +82,9 @@ def walk(
             path = prefix + name
             if _CLUTTER.match(name) or name in reserved or unwanted(path):
                 continue
-            if entry.is_dir(follow_symlinks=links):
+            linked = entry.is_symlink()
+            if (links and os.path.isdir(entry)) if linked else entry.is_dir():
                 pending.append((f"{path}/", above | {real}))
                 yield path, False
-            elif entry.is_file() or entry.is_symlink():
+            elif linked or entry.is_file():
                 yield path, True

@@ -1,5 +1,6 @@
 """A TOML file that people edit, read into a model, with errors that name the line."""
 
+import re
 import tomllib
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -18,6 +19,7 @@ from chelate.workspace.hashes import sha256_of
 ModelT = TypeVar("ModelT", bound=BaseModel)
 Key = Sequence[str | int]
 Fault = tuple[Key, str]
+MISPLACED = "belongs at the top of the file, above the first [table]"
 
 
 @dataclass(frozen=True)
@@ -41,11 +43,20 @@ class TomlFile:
         except ValidationError as problem:
             raise self.error(*faults_of(problem, model)) from None
         except (ValueError, RecursionError) as problem:
-            raise UsageError(f"{self.name} is not valid TOML: {problem}") from None
+            raise UsageError(
+                f"{self.name} is not valid TOML: {problem}{self._slip(problem)}"
+            ) from None
 
     def error(self, *faults: Fault) -> UsageError:
         lines = (f"{Place(self.name, self.line_of(key))}: {text}" for key, text in faults)
         return UsageError("\n".join(lines))
+
+    def _slip(self, problem: Exception) -> str:
+        found = re.search(r"at line (\d+)", str(problem))
+        line = self.text.rstrip().split("\n")[int(found[1]) - 1 :][:1] if found else []
+        if re.search("[“”‘’，＝]", "".join(line)):
+            return ". Use straight quotes and ASCII punctuation."
+        return ". Use / in paths." if "\\" in "".join(line) else ""
 
     def line_of(self, key: Key) -> int | None:
         """tomllib keeps no positions, so find the shortest start of the file that has the key."""
@@ -70,7 +81,11 @@ def faults_of(
     for error in problem.errors():
         key = error["loc"]
         name = ".".join(part for part in key if isinstance(part, str))
-        if error["type"] == "extra_forbidden":
+        if error["type"] == "list_type" and isinstance(error["input"], dict) and len(key) == 1:
+            faults.append((key, f"write [[{name}]], with double brackets"))
+        elif error["type"] == "extra_forbidden" and key[1:] and key[-1] in _keys_at(model, ()):
+            faults.append((key, f"{key[-1]} {MISPLACED}"))
+        elif error["type"] == "extra_forbidden":
             known = [*_keys_at(model, key[:-1]), *(also if len(key) == 1 else ())]
             near = get_close_matches(str(key[-1]), known, n=1, cutoff=0.4)
             advice = f"Did you mean {near[0]}?" if near else f"The keys are: {', '.join(known)}."

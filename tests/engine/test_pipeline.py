@@ -8,6 +8,8 @@ import pytest
 from command import gates
 from projects import INJECTION, SOUND, TABLE, UNBALANCED, add_skill, bash, config, rules
 
+from chelate.workspace.atomic import remove_tree
+
 
 @pytest.fixture
 def project(write):
@@ -52,6 +54,16 @@ def test_a_fail_locks_process_and_the_next_run_archives_it_whole(chelate, projec
     (locked,) = project.glob(".chelate/archive/*/LOCKED.json")
     assert locked.with_name("left-over.txt").read_text() == "mine"
     assert not {"left-over.txt", "LOCKED.json"} & {file.name for file in bundle.iterdir()}
+
+
+def test_the_users_own_process_folder_is_never_replaced(chelate, project, write):
+    mine = write("process/clean.py", "")
+    assert "has its own process" in chelate.json("pipeline", status=2)["error"]
+    mine.unlink()
+    chelate.json("pipeline")
+    for name in ("results", ".chelate"):  # A fresh start, with Chelate's own left-overs.
+        remove_tree(project / name)
+    assert chelate.json("pipeline")["promoted"]
 
 
 def test_a_second_run_is_unchanged_unless_its_promotion_was_damaged(chelate, project):

@@ -39,6 +39,11 @@ def test_patterns_find_files_and_leave_out_clutter(write, patterns, exclude, fou
     assert find(root, patterns, exclude) == found
 
 
+def test_a_link_to_itself_does_not_stop_the_walk(tmp_path):
+    (tmp_path / "self").symlink_to("self")
+    assert find(tmp_path, ["."]) == ["self"]
+
+
 def test_a_large_file_is_hashed_once_even_if_it_is_brand_new(tmp_path, monkeypatch):
     reads = []
     sha256_of = hashes.sha256_of
@@ -95,6 +100,16 @@ def test_timestamps_sort_and_never_collide_even_when_the_clock_goes_back():
         ('[[claim]]\ntext = "a"\nvalue = "b"', "chelate.toml:1: claim.in: Field required"),
         ('inputs = ["/data"]', "chelate.toml:1: inputs: '/data' is not inside the workspace"),
         ("inputs = [", "chelate.toml is not valid TOML"),
+        (
+            '[[step]]\nname = "a"\nbash = ""\nrequire = []',
+            "chelate.toml:4: require belongs at the top",
+        ),
+        ('[step]\nname = "a"', "chelate.toml:1: write [[step]]"),
+        ('[[step]]\nname = "a b"\nbash = ""', "chelate.toml:2: step.name: begin with a letter"),
+        (
+            "python = “x”",
+            "chelate.toml is not valid TOML: Invalid value (at line 1, column 10). Use straight",
+        ),
         ("format = 2", "chelate.toml:1: format"),
     ],
 )
