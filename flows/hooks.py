@@ -63,7 +63,7 @@ def conclude(run: Run | Release, flow_run_id: UUID) -> bool:
     if report.terminated_by == "cancellation":
         force(flow_run_id, Cancelled(message=report.outcome))
     if earlier and (report.promoted or report.blocked == "approval"):
-        superseded = Cancelled(name="Superseded", message=f"By the run {report.run}.")
+        superseded: State[Any] = Cancelled(name="Superseded", message=f"By the run {report.run}.")
         if earlier.flow_run_id != report.flow_run_id:
             force(UUID(earlier.flow_run_id), superseded)
     announce(report)

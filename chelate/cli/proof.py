@@ -149,20 +149,20 @@ def _audited(arguments: Namespace) -> Workspace | Path:
     """The workspace, or the bundle's folder."""
     from pathlib import Path
 
-    from chelate.promotion.bundle import CHECKSUM, INPUTS, MANIFEST
+    from chelate.promotion.audit import is_bundle
     from chelate.workspace.layout import Workspace
 
     name = arguments.path or arguments.root
     folder = Path(name or "").expanduser().resolve()
     if not folder.is_dir():
         raise UsageError(f"{folder} is not a folder. Name a workspace or an unpacked bundle.")
-    # A project may have a bundle.json of its own, and a damaged bundle may have lost its.
-    marks = [(folder / mark).exists() for mark in (MANIFEST, INPUTS, "gates")]
-    if (folder / CHECKSUM).exists() or sum(marks) > 1:
+    if is_bundle(folder):
         return folder
     if folder.name == "results":
         return Workspace(folder.parent)
-    return Workspace.find(name, Path.cwd())
+    # From inside a bundle, the nearest chelate.toml is the bundle's own.
+    workspace = Workspace.find(name, Path.cwd())
+    return workspace.root if is_bundle(workspace.root) else workspace
 
 
 def _locked(workspace: Workspace) -> ExitStack:

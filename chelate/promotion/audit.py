@@ -12,7 +12,7 @@ from typing import Literal
 from pydantic import BaseModel, ValidationError, computed_field
 
 from chelate.promotion import log
-from chelate.promotion.bundle import CHECKSUM, MANIFEST, Manifest, checksum_of, mismatches
+from chelate.promotion.bundle import CHECKSUM, INPUTS, MANIFEST, Manifest, checksum_of, mismatches
 from chelate.promotion.crate import CRATE, described
 from chelate.workspace.hashes import sha256_of
 from chelate.workspace.layout import Workspace
@@ -48,6 +48,12 @@ class Audit(BaseModel):
     @property
     def intact(self) -> bool:
         return not self.problems
+
+
+def is_bundle(folder: Path) -> bool:
+    """A project may have a `bundle.json` of its own, and a damaged bundle may have lost its."""
+    marks = [(folder / mark).exists() for mark in (MANIFEST, INPUTS, "gates")]
+    return (folder / CHECKSUM).exists() or sum(marks) > 1
 
 
 def audit_bundle(folder: Path) -> Audit:

@@ -41,7 +41,8 @@ def between(
     packages: Mapping[str, Mapping[str, str]],
 ) -> Diff:
     """The second side is any run, and `product` finds its files by name."""
-    contents, printed = {}, []
+    contents: dict[str, tuple[Any, Any]] = {}
+    printed = []
     gates = {gate.skill: gate for gate in (*report.decisions, *report.reused)}
     for step, old in before.steps.items():
         if (new := gates.get(old.skill)) is None:

@@ -15,6 +15,10 @@ from chelate.workspace.cache import Cache
 from chelate.workspace.layout import Workspace, home
 
 _SHA256 = re.compile(rb"[0-9a-f]{64}")
+# Only what the engine itself named is ever removed.
+_RUN = re.compile(r"(process_before_)?\d{8}T\d{6}_\d{6}Z")
+_OUTSIDE = re.compile(r"[a-z]+-[0-9a-f]{16}")
+_OBJECT = re.compile(r"[0-9a-f]{64}|\..*[0-9a-f]{12}\.tmp")
 # A check, a skill or a sweep takes no lock, and stores a file before the entry that names it.
 _UNDER_WAY_SECONDS = 3600
 
@@ -45,21 +49,21 @@ class Collector:
     def workspace(self, workspace: Workspace) -> None:
         """It needs the workspace's lock."""
         # The first run archives a `process/` that the project had before, which is not ours.
-        archived = workspace.archive.glob("process_before_*")
+        archived = _named(workspace.archive, _RUN)
         self._runs(f for f in archived if (f / LOCKED).exists() or any(f.glob("gates/*Z.json")))
-        self._runs(workspace.state.glob("runs/*"))
+        self._runs(_named(workspace.state / "runs", _RUN))
         reports = [workspace.last_report(), workspace.results / "latest" / "bundle.json"]
         texts = (file.read_bytes() for file in reports if file and file.is_file())
         self._cache(workspace.state / "cache", {h for text in texts for h in _hashes_in(text)})
 
     def outside(self) -> None:
-        for folder in home().glob("outside/*/"):
+        for folder in _named(home() / "outside", _OUTSIDE):
             used = max(part.stat().st_mtime for part in (folder, *folder.iterdir()))
             if time.time() - used > self.days * 86400:
                 self._remove(folder)
                 self.collected.outside_folders += 1
             else:
-                self._runs(folder.glob("runs/*"))
+                self._runs(_named(folder / "runs", _RUN))
                 self._cache(folder / "cache", set())
 
     def _runs(self, folders: Iterable[Path]) -> None:
@@ -72,7 +76,7 @@ class Collector:
         if not folder.is_dir():
             return
         cache, room = Cache(folder), self.cache_mb * 2**20
-        stats = {file.name: file.stat() for file in cache.objects.glob("*")}
+        stats = {file.name: file.stat() for file in _named(cache.objects, _OBJECT)}
         named: set[str] = set()
         kept, dropped = current & stats.keys(), []
         for key, content in cache.entries():
@@ -105,6 +109,10 @@ class Collector:
 
     def _count(self, stat: os.stat_result) -> None:
         self.collected.freed_bytes += stat.st_size if stat.st_nlink == 1 else 0
+
+
+def _named(folder: Path, name: re.Pattern[str]) -> list[Path]:
+    return [p for p in folder.glob("*") if name.fullmatch(p.name) and not p.is_symlink()]
 
 
 def _hashes_in(text: bytes) -> set[str]:

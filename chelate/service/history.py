@@ -1,10 +1,14 @@
 """Bounds the embedded server's history. A server of the user's own is theirs to keep."""
 
 from datetime import UTC, datetime, timedelta
+from typing import Any
 
 from prefect.client.schemas.objects import TERMINAL_STATES
 
 from chelate.service.operations import Call, operation
+
+# The server has this route, and the client's list of routes does not.
+_BULK_DELETE: Any = "/flow_runs/bulk_delete"
 
 
 @operation
@@ -22,7 +26,7 @@ def forget_history(call: Call, days: float) -> int:
     client, count = call.service.flow_runs.client, 0
     while True:
         call.cancellation.check()
-        answer = client.request("POST", "/flow_runs/bulk_delete", json={"flow_runs": old})
+        answer = client.request("POST", _BULK_DELETE, json={"flow_runs": old})
         if not (deleted := answer.json()["deleted"]):
             return count
         count += len(deleted)

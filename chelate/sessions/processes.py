@@ -75,6 +75,8 @@ class Warden:
         )
 
     def folder(self) -> Path:
+        # Systems clean /tmp of what is old, and a service may live for weeks.
+        os.makedirs(self._folder, mode=0o700, exist_ok=True)
         return Path(tempfile.mkdtemp(prefix="", dir=self._folder))
 
     def watch(self, leader: int) -> None:

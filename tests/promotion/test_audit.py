@@ -58,6 +58,7 @@ def test_the_command_needs_no_service_and_names_each_file(chelate, stored, bundl
         "gates/.extra: error: it was slipped in",
         "mean/mean.json: error: it was removed",
     ]
+    assert replace(chelate, cwd=copy / "gates")("audit").returncode == 1
     assert chelate("audit", tmp_path).returncode == 2
     assert not chelate.home.exists() and not stored.state.exists()
 

@@ -5,7 +5,7 @@ from command import gates
 from projects import TABLE, UNBALANCED, bash, config
 
 from chelate.promotion.garbage import Collected, Collector
-from chelate.workspace.layout import Workspace
+from chelate.workspace.layout import Workspace, outside_state, timestamp
 
 
 @pytest.fixture
@@ -52,13 +52,22 @@ def test_old_locked_runs_go_but_never_the_projects_own_process_folder(chelate, w
 
 
 def test_the_state_of_a_folder_that_is_no_longer_checked_goes(collect, tmp_path):
-    old, new = (tmp_path / "home/outside" / name / "runs" for name in ("check-1", "check-2"))
-    for folder in (old / "1", new / "1", new / "2"):
+    old, new = (outside_state("check", tmp_path / name) / "runs" for name in ("old", "new"))
+    runs = [old / timestamp(), new / timestamp(), new / timestamp()]
+    for folder in runs:
         folder.mkdir(parents=True)
     for folder in (old, old.parent):
         os.utime(folder, (0, 0))
     assert collect(keep=1) == Collected(runs=1, outside_folders=1)
-    assert list(tmp_path.glob("home/outside/*/runs/*")) == [new / "2"]
+    assert list(tmp_path.glob("home/outside/*/runs/*")) == runs[2:]
+
+
+def test_nothing_goes_that_the_engine_did_not_make(collect, write, tmp_path):
+    places = (".chelate/runs/mine", ".chelate/cache/objects", "../home/outside/mine", "data")
+    files = [write(f"{place}/notes.txt", "mine") for place in places]
+    (tmp_path / "project/.chelate/runs" / timestamp()).symlink_to(files[-1].parent)
+    assert collect(cache_mb=0, keep=0, days=0) == Collected()
+    assert [file.read_text() for file in files] == ["mine"] * 4
 
 
 def test_finished_runs_leave_prefects_history_and_a_held_one_stays(own_service, write):

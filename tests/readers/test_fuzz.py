@@ -162,3 +162,8 @@ def test_a_damaged_configuration_gets_a_message(write):
         with suppress(UsageError):
             file = write("chelate.toml", mutated(CONFIG.encode(), random.Random(seed)))
             TomlFile.read(file).as_model(Config)
+
+
+def test_a_number_too_long_for_python_is_a_fault_of_the_configuration():
+    with pytest.raises(UsageError):
+        TomlFile("chelate.toml", f"format = {'9' * 5000}").as_model(Config)

@@ -7,6 +7,7 @@ import pytest
 from chelate.cancellation import Cancellation
 from chelate.errors import Cancelled, UsageError
 from chelate.sessions.operations import OPERATIONS
+from chelate.sessions.pool import Pool
 
 
 @pytest.fixture
@@ -124,3 +125,11 @@ def test_a_reset_ends_background_jobs(bash, eventually, gone):
     job = int(bash("sleep 600 & echo $!").output.split()[-1])
     bash("", reset=True)
     eventually(lambda: gone(job))
+
+
+def test_a_shell_starts_after_the_system_has_cleaned_its_temporary_folder(root, env):
+    with Pool() as pool:
+        pool.shell(root, env).close()
+        shutil.rmtree(pool._warden._folder)
+        with pool.shell(root, env) as shell:
+            assert shell.run("true").exit_code == 0
