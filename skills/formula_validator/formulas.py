@@ -16,6 +16,7 @@ _RELATION = re.compile(r"[=≈<>≤≥＝]|\\(?:approx|simeq|[lg]eq?|[lg]t|equiv
 _JOINED_BEFORE = re.compile(r"[\d×+*/−-] ?\Z")
 _JOINED_AFTER = re.compile(r" ?[\d×+*/]")
 _WORD = re.compile(r"[a-z]{5}|[\u4e00-\u9fff]{2}")
+_EQUATION_NUMBER = re.compile(r"[.,]? ?\(\d{1,3}(?:\.\d{1,2})?[a-z]?\)")
 _NOT_A_PROGRAM = {None, "", "text", "txt", "plain", "math", "latex", "tex"}
 
 
@@ -102,13 +103,17 @@ def _typed(passages: list[Passage], index: int, *, from_pdf: bool) -> Iterator[F
     if not typed.RELATION.search(text):
         return
     starts = {offset for offset, _ in passage.marks}
+    all_math = len(text) < _CONTEXT and not _WORD.search(text)
     for start, end in typed.spans(text, starts):
         source = text[start:end]
         ends_line = end + 1 in starts or end + 2 in starts or end + 1 >= len(text)
         alone = start in starts and ends_line
         whole = len(source) + 1 >= len(text)
         # A PDF sets a displayed equation on lines of its own, but breaks it up unpredictably.
-        set_off = _is_all_math(text) if from_pdf else alone and ("*" in source or "^" in source)
+        if from_pdf:
+            set_off = alone or all_math or bool(_EQUATION_NUMBER.match(text, end))
+        else:
+            set_off = alone and ("*" in source or "^" in source)
         yield Formula(
             source,
             _around(passages, index) if whole else _wording(passage.text, start, end),
@@ -121,7 +126,3 @@ def _typed(passages: list[Passage], index: int, *, from_pdf: bool) -> Iterator[F
             may_be_cut=from_pdf or (not alone and typed.may_be_cut(passage.text, start, end)),
             may_be_label=not alone and typed.may_be_label(source),
         )
-
-
-def _is_all_math(text: str) -> bool:
-    return len(text) < _CONTEXT and not _WORD.search(text)

@@ -9,15 +9,17 @@ FORWARD, BOTH_WAYS, BACKWARD = "→", "⇌", "←"
 
 _GROUP = r"\{(?:[^{}]|\{(?:[^{}]|\{[^{}]{0,80}\}){0,80}\}){0,80}\}"
 _LABELS = r"(?:\[[^\[\]\n]{0,80}\]){0,2}"
+# TeX draws a long arrow from minus signs and heads, which is how a PDF's text has it.
 _ARROWS = {
-    BOTH_WAYS: r"<<?=+>>?|<-+>|[⇌⇋⇄⇆↔⟷⇔⥂⥄]|\\(?:long)?(?:rightleft|leftright)(?:harpoons|arrows?)",
+    BOTH_WAYS: r"(?:−{0,9}[↽⇀]){2}−{0,9}"
+    r"|<<?=+>>?|<-+>|[⇌⇋⇄⇆↔⟷⇔⥂⥄]|\\(?:long)?(?:rightleft|leftright)(?:harpoons|arrows?)",
     FORWARD: r"(?:--\w[\w ,°]{0,30}-)?[-−–—]{1,4}>|={1,3}>|=[\u4e00-\u9fff△Δ]{1,8}=|[→⟶➔➝⇾⇒]"
-    r"|\\(?:[lL]ong|text)?rightarrow|\\to\b",
-    BACKWARD: r"<-{1,2}(?= )|[←⟵]|\\(?:long)?leftarrow",
+    r"|(?<=[ }])−{1,12}→|\\(?:[lL]ong|text)?rightarrow|\\to\b",
+    BACKWARD: r"<-{1,2}(?= )|[←⟵]−{0,12}|\\(?:long)?leftarrow",
 }
 _ARROW = "|".join(_ARROWS.values())
 _TOKEN = re.compile(
-    rf"(?P<arrow>{_ARROW})(?P<label>{_LABELS}(?=\s))?"
+    rf"(?:(?<= )\^(?P<drawn_over>{_GROUP})(?=−))?(?P<arrow>{_ARROW})(?P<label>{_LABELS}(?=\s))?"
     rf"|\\x(?P<long>rightarrow|rightleftharpoons|longequal)(?P<over>{_LABELS}\s*{_GROUP})"
     rf"|\\(?:overset|underset|stackrel)(?P<above>{_GROUP})\s*\{{?"
     rf"(?:\\(?:over|under)set{_GROUP}\s*\{{?)?(?P<under>{_ARROW}|=)\}}?"
@@ -88,7 +90,7 @@ def plain(source: str, *, math: bool = False) -> Plain:
 def _spell(token: re.Match[str], *, keep_gaps: bool) -> str:
     if arrow := token["arrow"] or token["under"] or token["long"]:
         kinds = (kind for kind, written in _ARROWS.items() if re.fullmatch(written, arrow))
-        label = _inner(token["label"] or token["over"] or token["above"] or "")
+        label = _inner("".join(filter(None, token.group("label", "over", "above", "drawn_over"))))
         default = BOTH_WAYS if "harpoons" in arrow else FORWARD
         return f" {next(kinds, default)}{f'⟨{label}⟩' if label else ''} "
     if token["top"]:

@@ -17,7 +17,7 @@ from .notation import plain
 from .reactions import Reaction, Term, find_reactions
 from .smiles import LONGEST, find_smiles, tally_smiles
 
-_MAY_REACT = re.compile(r"[=＝>→-⇿⟵-⟿➔➝⥂⥄═]|<-|arrow|harpoons|longequal|\\to\b")
+_MAY_REACT = re.compile(r"[=＝>←-⇿⟵-⟿➔➝⥂⥄═]|<-|arrow|harpoons|longequal|\\to\b")
 _NO_FIX = "No coefficients balance these species: check their formulas."
 _NOT_A_PROGRAM = {None, "", "text", "txt", "plain", "smiles", "smi", "rsmi", "chem", "mhchem"}
 

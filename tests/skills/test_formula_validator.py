@@ -110,7 +110,9 @@ def test_a_clause_reaches_only_the_laws_of_its_section(check, later, status):
     assert check(f"{clause}¶Some words.¶{later}").status == status
 
 
-@pytest.mark.parametrize("broken", ["E = (1/2)mv³", "x² dx = (1/4)"])
+@pytest.mark.parametrize(
+    "broken", ["E = (1/2)mv³", "x² dx = (1/4)", "Lastly\nT = 2π√L/g", "Lastly\nx dx = 1\t(2)"]
+)
 def test_a_pdfs_displayed_equation_is_never_passed_over(trial, write, broken):
     text = write("paper.txt", f"So 2 × 3 = 6 in all, and the energy is\n\n{broken}\n")
     outcome = trial(SKILL, replace(Input.of(text), converted=True))

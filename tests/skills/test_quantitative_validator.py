@@ -18,6 +18,11 @@ def check(trial, write):
 
 
 BALANCED = r"""
+N₂ + 3 H₂ −−↽−−⇀ 2 NH₃
+N₂ + 3H₂ ⇀↽ 2NH₃
+2 H₂ + O₂ ^{Pt}−−→ 2 H₂O
+2H₂ + O₂ −→ 2H₂O
+2 H₂O ←−− 2 H₂ + O₂
 NH3 + H+ -> NH4+
 2 H2(g) + O2(g) -> 2 H2O(l)
 Fe2+ -> Fe3+ + e-
