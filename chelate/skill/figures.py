@@ -21,7 +21,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 from matplotlib.ticker import LogFormatterSciNotation
-from matplotlib.transforms import ScaledTranslation
+from matplotlib.transforms import offset_copy
 
 # Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.
 PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#F0E442")
@@ -107,10 +107,10 @@ def sketch(file: Path, mosaic: str, *, width: float, height: float) -> Iterator[
         panels = figure.subplot_mosaic(mosaic, gridspec_kw=grid)
         for axes in panels.values():
             axes.locator_params(nbins=4, steps=[1, 2, 5])
-            for axis, inches in ((axes.xaxis, (0, 0.14 - bottom)), (axes.yaxis, (0.16 - left, 0))):
-                shift = ScaledTranslation(*inches, figure.dpi_scale_trans)
-                x, y = (0.5, 0) if axis is axes.xaxis else (0, 0.5)
-                axis.set_label_coords(x, y, axes.transAxes + shift)
+            under = offset_copy(axes.transAxes, figure, y=0.14 - bottom)
+            beside = offset_copy(axes.transAxes, figure, x=0.16 - left)
+            axes.xaxis.set_label_coords(0.5, 0, under)
+            axes.yaxis.set_label_coords(0, 0.5, beside)
         yield panels
         figure.savefig(file, pil_kwargs={"compress_level": 1})
 

@@ -255,7 +255,7 @@ def _signs(matrix: Array, y: Array, tolerance: float) -> Array:
     """The 1, -1 or 0 for each column by which several add up to `y`, or else all zeros."""
     signs = np.linalg.lstsq(matrix - matrix.mean(axis=0), y - y.mean())[0].round().clip(-1, 1)
     exact = np.count_nonzero(signs) > 1 and np.abs(y - matrix @ signs).max() < tolerance * y.std()
-    return signs if exact else np.zeros_like(signs)
+    return np.where(exact, signs, 0)
 
 
 def _correlation(x: Array, y: Array) -> float:

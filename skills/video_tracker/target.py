@@ -141,10 +141,10 @@ class Target:
             scores = np.maximum(scores, at_home * self._still_scores(seen))
         away = 0 if expected is None else np.abs(centres - expected) / self.box.side
         while True:
-            peak = np.unravel_index(np.argmax(scores - 0.08 * away), scores.shape)
-            centre, score = complex(centres[peak]), float(scores[peak])
-            if score >= WEAK:
-                centre = first.centre + _summit(scores, *map(int, peak[::-1]), self._outline.side)
+            y, x = map(int, np.unravel_index(np.argmax(scores - 0.08 * away), scores.shape))
+            score = float(scores[y, x])
+            peak = _summit(scores, x, y, self._outline.side) if score >= WEAK else complex(x, y)
+            centre = first.centre + peak
             engulfed = WEAK <= score < STRONG and self._engulfed(image, background, centre)
             yield Match(centre, score if self._in_view(centre) and not engulfed else 0.0)
             scores[np.abs(centres - centre) < self._outline.side] = 0

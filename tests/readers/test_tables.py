@@ -396,3 +396,10 @@ def test_a_failed_formula_is_missing_and_named_in_a_workbook_as_in_its_csv(read)
 )
 def test_formatted_numbers_are_what_the_spreadsheet_held(read, text, values):
     assert read(text).frame["x"].to_list() == values
+
+
+def test_row_names_that_are_left_from_a_subset_are_not_a_surplus_cell(read):
+    table = read('"age" "mass"\n"4" 31 1.5\n"17" 28 2.5\n"9" 40 2\n', "t.txt")
+    assert table.frame.select("age", "mass").rows() == [(31, 1.5), (28, 2.5), (40, 2)]
+    with pytest.raises(CorruptInput, match="3 cells"):
+        read("age,mass\n31,1,5\n28,2,5\n")

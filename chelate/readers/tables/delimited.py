@@ -5,7 +5,7 @@ import unicodedata
 from codecs import BOM_UTF8
 from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager
-from itertools import filterfalse, islice
+from itertools import islice
 from tempfile import TemporaryFile
 from typing import IO
 
@@ -42,7 +42,7 @@ def open_delimited(source: Input, header: int | None) -> list[Cells]:
     rows = list(split(head, delimiter))
     if not rows:
         return []
-    layout = find_layout(rows, source.path, "line", header)
+    layout = find_layout(rows, source.path, "line", header, delimiter)
 
     def blocks() -> Iterator[Block]:
         line = 1
@@ -74,7 +74,7 @@ def _sample(source: Input) -> bytes:
 def _encoding(data: bytes, path: str) -> str:
     """Among thousands of plain lines, the few that show the encoding would be outvoted."""
     if b"\0" not in data:
-        data = b"" if data.isascii() else b"\n".join(filterfalse(bytes.isascii, data.split(b"\n")))
+        data = b"\n".join(line for line in data.split(b"\n") if not line.isascii())
     return decode(data, path)[1] if data else "utf_8"
 
 

@@ -120,7 +120,9 @@ class Layout:
         return end
 
 
-def find_layout(rows: Sequence[Row], path: str, unit: str, header: int | None) -> Layout:
+def find_layout(
+    rows: Sequence[Row], path: str, unit: str, header: int | None, delimiter: str = ""
+) -> Layout:
     """`rows` are the first that hold anything, and `header` is the user's word on it."""
     layout = Layout(path, unit)
     if header is None:
@@ -138,11 +140,13 @@ def find_layout(rows: Sequence[Row], path: str, unit: str, header: int | None) -
     below = [row for row in rows if row.number >= layout.start]
     below = regular_rows(below) or below
     layout.header = headers[0] if headers else None
-    _name_columns(layout, _labels(layout, headers, below), below)
+    _name_columns(layout, _labels(layout, headers, below, delimiter), below)
     return layout
 
 
-def _labels(layout: Layout, headers: Sequence[Row], body: Sequence[Row]) -> list[str]:
+def _labels(
+    layout: Layout, headers: Sequence[Row], body: Sequence[Row], delimiter: str
+) -> list[str]:
     if not headers:
         return []
     labels = headers[0].cells
@@ -153,7 +157,9 @@ def _labels(layout: Layout, headers: Sequence[Row], body: Sequence[Row]) -> list
     if body and len(body[0].cells) == len(labels) + 1 and all(row.cells[-1] for row in body):
         firsts = [row.cells[0] for row in body]
         counted = firsts == [str(number + 1) for number in range(len(firsts))]
-        if len(body) > 1 and (counted or not any(map(is_value, firsts))):
+        # Between commas, the extra cell could also be the half of a number such as 1,5.
+        named = delimiter != "," and len(set(firsts)) == len(firsts)
+        if len(body) > 1 and (counted or named or not any(map(is_value, firsts))):
             message = "the header is one cell short, so the first column is read as row names"
             hint = "Give the first column a name."
             layout.remarks.append(layout.remark("warning", "header", message, headers[0], hint))
