@@ -43,7 +43,7 @@ def probe(order: Order) -> dict[str, Any]:
     answers: dict[str, Any] = {"cases": {}}
     absent = _Absent(skill) if order.without_dependencies else None
     if absent:
-        sys.meta_path.insert(0, absent)  # type: ignore[arg-type]
+        sys.meta_path.insert(0, absent)
     else:
         fields = load(skill).options.model_fields
         answers["options"] = {name: field.is_required() for name, field in fields.items()}

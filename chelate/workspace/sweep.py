@@ -53,7 +53,7 @@ def _dotted(axes: object) -> object:
     """TOML reads `fit.rate = [...]` as a table inside a table."""
     if not isinstance(axes, dict):
         return axes
-    flat = {}
+    flat: dict[str, Any] = {}
     for name, axis in axes.items():
         nested = isinstance(axis, dict) and all(isinstance(v, dict | list) for v in axis.values())
         flat |= {f"{name}.{key}": v for key, v in axis.items()} if nested else {name: axis}
