@@ -25,23 +25,26 @@ def write_exports(report: dict[str, Any], arguments: Namespace) -> None:
     wanted = {name: file for name in _FORMATS if (file := getattr(arguments, name, None))}
     if not wanted:
         return
+    import os
     from pathlib import Path
 
     from chelate.gates.report import Report
     from chelate.reports.exports import junit, sarif
     from chelate.reports.page import page_of
+    from chelate.runner.environment import Secrets
+    from chelate.workspace.layout import typed_path
 
     run = Report.model_validate(report)
     inputs = {Path(run.root, file.path) for file in [*run.inputs, *run.settings]}
     texts = {
-        "html": lambda: page_of(run),
+        "html": lambda: page_of(run, Secrets(os.environ).hide),
         "sarif": lambda: sarif(run, Path.cwd()),
         "junit": lambda: junit(run),
     }
     for name, path in wanted.items():
-        file = Path(path).expanduser().absolute()
+        file = typed_path(path)
         # An earlier export in a checked folder is an input too, and may be replaced.
-        if file.resolve() in inputs and file.suffix not in (".html", ".sarif", ".xml"):
+        if file in inputs and file.suffix not in (".html", ".sarif", ".xml"):
             raise UsageError(f"--{name} would overwrite {path}, which is an input of this run.")
         try:
             file.parent.mkdir(parents=True, exist_ok=True)

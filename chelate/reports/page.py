@@ -2,6 +2,7 @@
 
 import base64
 import json
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
@@ -9,7 +10,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from jinja2 import Environment, StrictUndefined, Template
+from jinja2 import Environment, StrictUndefined, Template, pass_context
+from jinja2.runtime import Context
 from markupsafe import Markup
 from pydantic import ValidationError
 
@@ -36,20 +38,22 @@ class _Figure:
     url: Markup
 
 
-def write_page(report: Report) -> str:
+def write_page(report: Report, hide: Callable[[str], str] = str) -> str:
     """Write the page into the run's `process` folder, and return it."""
-    page = page_of(report)
+    page = page_of(report, hide)
     write_atomically(Path(report.process, "report.html"), page)
     return page
 
 
-def page_of(report: Report) -> str:
+def page_of(report: Report, hide: Callable[[str], str] = str) -> str:
+    """`hide` takes out secrets that no pattern would know, such as those of the environment."""
     findings, more_findings = findings_in_context(report, _MOST_FINDINGS)
     figures, more_figures = _figures(report)
     gates = [*report.decisions, *report.reused]
     counted = [f.severity for gate in gates for f in gate.findings if not f.waived]
     return _template().render(
         report=report,
+        hide=hide,
         project=Path(report.root).name,
         when=f"{datetime.fromisoformat(report.finished or report.started):%Y-%m-%d %H:%M} UTC",
         gates=[gate for gate in gates if not is_vacant(gate)],
@@ -69,6 +73,12 @@ def is_vacant(gate: GateResult) -> bool:
     return gate.status == "UNVERIFIED" and not gate.coverage.unchecked
 
 
+@pass_context
+def _discreet(context: Context, value: object) -> object:
+    """For every value, since messages and names come from users' files as source lines do."""
+    return shown(context["hide"](value)) if type(value) is str else value
+
+
 @cache
 def _template() -> Template:
     environment = Environment(
@@ -76,8 +86,7 @@ def _template() -> Template:
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
-        # Messages and names come from users' files as much as source lines do.
-        finalize=lambda value: shown(value) if type(value) is str else value,
+        finalize=_discreet,
     )
     return environment.from_string(Path(__file__).with_name("page.html.j2").read_text("utf-8"))
 

@@ -1,5 +1,6 @@
 """The pipeline as a person steers it: its progress, its findings, waivers and approval."""
 
+import os
 import threading
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -15,6 +16,7 @@ from chelate.errors import ChelateError, UsageError
 from chelate.gates.report import Report
 from chelate.reports.excerpts import findings_in_context
 from chelate.reports.page import is_vacant, page_of
+from chelate.runner.environment import Secrets
 from chelate.workspace.layout import Workspace
 from chelate.workspace.toml_file import TomlFile
 from chelate.workspace.waivers import Waivers
@@ -72,7 +74,7 @@ class Gates:
 
     def report_page(self) -> str:
         if report := _read(self._workspace.last_report()):
-            return page_of(report)
+            return page_of(report, Secrets(os.environ).hide)
         raise UsageError("This workspace has had no run.")
 
     def prefect(self) -> dict[str, str | None]:

@@ -51,6 +51,15 @@ def test_junit_is_well_formed_for_any_message(tmp_path_factory, text):
     assert ElementTree.fromstring(junit(run).encode()).find(".//failure") is not None
 
 
+def test_the_page_hides_the_secrets_of_the_environment(write, tmp_path, monkeypatch):
+    monkeypatch.setenv("LAB_PASSWORD", "tr0ub4dor&3")
+    root = write("load.py", "connect('tr0ub4dor&3')").parent
+    run = report(root, gate(finding("load.py", 1)), unverified=["tr0ub4dor&3"])
+    write_exports(run.model_dump(mode="json"), Namespace(html=tmp_path / "page"))
+    page = (tmp_path / "page").read_text()
+    assert "connect(" in page and "tr0ub4dor" not in page
+
+
 def test_the_options_write_each_format_but_never_over_an_input(write, tmp_path):
     paper = write("paper.md", "text")
     run = report(paper.parent, gate()).model_dump(mode="json")
