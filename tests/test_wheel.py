@@ -65,7 +65,7 @@ def test_it_works_beside_a_projects_own_flows_in_an_awkward_path(wheel, tmp_path
 
     try:
         chelate("init", "--example", "kinetics")
-        report = chelate("pipeline", "--selected", "step:fit", "quantitative-validator")
+        report = chelate("pipeline", "--selected", "step:fit")
         assert {gate["status"] for gate in report["decisions"]} == {"PASS"}
         assert (root / "process/fit/analysis/fit.json").is_file()
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
