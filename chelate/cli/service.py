@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import os
-import sys
 import time
 
 from chelate.cli.runs import ask
 from chelate.cli.terminal import print_json, print_table
+from chelate.cli.workbench import browse
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -109,11 +108,8 @@ def ui(arguments: Namespace) -> None:
     print(f"The Prefect UI is at {access['ui_url']}")
     if access["auth"]:
         print(f"Its password is {access['auth']}")
-    has_screen = sys.platform == "darwin" or {"DISPLAY", "WAYLAND_DISPLAY"} & os.environ.keys()
-    if has_screen and sys.stdout.isatty() and not arguments.no_browser:
-        import webbrowser
-
-        webbrowser.open(access["ui_url"])
+    if not arguments.no_browser:
+        browse(access["ui_url"])
 
 
 def _await_exit(pid: int) -> None:

@@ -54,7 +54,7 @@ def seal_run(
         return
     report.finished = now()
     report.promoted, report.promoted_to = True, str(workspace.results / f"promoted_{report.run}")
-    texts["report.html"] = write_page(report)
+    texts["report.html"] = write_page(report, context.secrets.hide)
     texts["report.json"] = report.model_dump_json(indent=2)
     packages = {
         name: e.product.packages for name, e in ledger.entries.items() if e.product.packages

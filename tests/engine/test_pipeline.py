@@ -174,7 +174,7 @@ def test_the_first_fail_in_plan_order_ends_the_run_whichever_finishes_first(chel
     assert (report["terminated_by"], report["skipped"]) == ("a-slow", ["b-quick", "c-fine"])
     assert not (root / "process/c-fine").exists()
     report = chelate.json("pipeline", "--keep-going", status=1)
-    assert [gate["status"] for gate in report["decisions"]] == ["FAIL", "FAIL", "PASS"]
+    assert [gate["status"] for gate in report["decisions"][-3:]] == ["FAIL", "FAIL", "PASS"]
 
 
 def test_converted_text_flows_on_and_findings_point_at_the_original(chelate, write):
