@@ -150,10 +150,10 @@ def _audited(arguments: Namespace) -> Workspace | Path:
     from pathlib import Path
 
     from chelate.promotion.audit import is_bundle
-    from chelate.workspace.layout import Workspace
+    from chelate.workspace.layout import Workspace, typed_path
 
     name = arguments.path or arguments.root
-    folder = Path(name or "").expanduser().resolve()
+    folder = typed_path(name or "")
     if not folder.is_dir():
         raise UsageError(f"{folder} is not a folder. Name a workspace or an unpacked bundle.")
     if is_bundle(folder):

@@ -21,7 +21,7 @@ from chelate.reports.index import write_index
 from chelate.reports.page import write_page
 from chelate.workspace.atomic import link_atomically, remove_tree, write_atomically
 from chelate.workspace.hashes import sha256_of
-from chelate.workspace.layout import Workspace
+from chelate.workspace.layout import RUN_FOLDERS, Workspace
 
 LOCKED = "LOCKED.json"
 _DRAFTS = f".*.{'[0-9a-f]' * 12}.tmp"
@@ -62,7 +62,7 @@ def conclude(workspace: Workspace, report: Report) -> None:
     if (not report.promoted or report.unchanged) and workspace.last_run() <= report.run:
         write_page(report)
     held = held_run(workspace)
-    for folder in workspace.sealed.glob("*"):
+    for folder in workspace.sealed.glob(f"promoted_{RUN_FOLDERS}"):
         if not held or folder.name != f"promoted_{held.run}":
             remove_tree(folder)
     write_atomically(workspace.report_of(report.run), report.model_dump_json(indent=2))

@@ -17,7 +17,7 @@ from chelate.workspace.layout import Workspace, home
 _SHA256 = re.compile(rb"[0-9a-f]{64}")
 # Only what the engine itself named is ever removed.
 _RUN = re.compile(r"(process_before_)?\d{8}T\d{6}_\d{6}Z")
-_OUTSIDE = re.compile(r"[a-z]+-[0-9a-f]{16}")
+_OUTSIDE = re.compile(r"(check|run)-[0-9a-f]{16}")
 _OBJECT = re.compile(r"[0-9a-f]{64}|\..*[0-9a-f]{12}\.tmp")
 # A check, a skill or a sweep takes no lock, and stores a file before the entry that names it.
 _UNDER_WAY_SECONDS = 3600
@@ -48,7 +48,7 @@ class Collector:
 
     def workspace(self, workspace: Workspace) -> None:
         """It needs the workspace's lock."""
-        # The first run archives a `process/` that the project had before, which is not ours.
+        # Whatever was in `process/` is archived, even where no run had put it there.
         archived = _named(workspace.archive, _RUN)
         self._runs(f for f in archived if (f / LOCKED).exists() or any(f.glob("gates/*Z.json")))
         self._runs(_named(workspace.state / "runs", _RUN))

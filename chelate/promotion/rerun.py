@@ -1,5 +1,6 @@
 """Runs a bundle's own inputs and configuration again, in a fresh folder with an empty cache."""
 
+import os
 import shutil
 import tempfile
 from collections.abc import Callable
@@ -81,7 +82,7 @@ def _lay_settings(bundle: Stored, workspace: Workspace | None, root: Path) -> No
     config = tomlkit.parse(bundle.file(CONFIG).read_bytes())
     config.pop("approval", None)
     python = str(config.get("python", ".venv"))
-    own = (workspace.root if workspace else root) / Path(python).expanduser()
+    own = (workspace.root if workspace else root) / os.path.expanduser(python)
     if own.exists():
         config["python"] = str(own)
     elif "/" in python or python.startswith("."):  # A bare name is looked up, here as there.

@@ -40,11 +40,11 @@ def test_the_oldest_work_goes_and_the_last_runs_stays(chelate, write, collect):
     assert cached(1) and chelate.json("audit")["intact"]
 
 
-def test_old_locked_runs_go_but_never_the_projects_own_process_folder(chelate, write, collect):
-    write("process/notes.txt", "mine")
+def test_old_locked_runs_go_but_not_an_archive_that_is_no_run(chelate, write, collect):
     write("material/paper.md", UNBALANCED)
     root = write("chelate.toml", "").parent
     runs = [chelate.json("pipeline", status=1)["run"] for _ in range(3)]
+    write(f".chelate/archive/process_before_{runs[0]}/notes.txt", "mine")
     assert collect(keep=1).runs == 1
     left = sorted(folder.name for folder in root.glob(".chelate/archive/*"))
     assert left == [f"process_before_{run}" for run in (runs[0], runs[2])]
@@ -62,12 +62,15 @@ def test_the_state_of_a_folder_that_is_no_longer_checked_goes(collect, tmp_path)
     assert list(tmp_path.glob("home/outside/*/runs/*")) == runs[2:]
 
 
-def test_nothing_goes_that_the_engine_did_not_make(collect, write, tmp_path):
+def test_nothing_goes_that_the_engine_did_not_make(chelate, collect, write, tmp_path):
     places = (".chelate/runs/mine", ".chelate/cache/objects", "../home/outside/mine", "data")
-    files = [write(f"{place}/notes.txt", "mine") for place in places]
+    files = [write(f"{place}/notes.txt", "mine") for place in (".chelate/sealed/mine", *places)]
     (tmp_path / "project/.chelate/runs" / timestamp()).symlink_to(files[-1].parent)
     assert collect(cache_mb=0, keep=0, days=0) == Collected()
-    assert [file.read_text() for file in files] == ["mine"] * 4
+    write("material/data.csv", TABLE)
+    write("chelate.toml", "")
+    chelate.json("pipeline")
+    assert [file.read_text() for file in files] == ["mine"] * 5
 
 
 def test_finished_runs_leave_prefects_history_and_a_held_one_stays(own_service, write):

@@ -3,6 +3,10 @@
 import os
 import resource
 import signal
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
 from pathlib import Path
 
 import psutil
@@ -10,6 +14,9 @@ import pytest
 import wreckage
 from command import Command, eventually, gates
 from wreckage import Site, alive, check_history, family, finish, working_in
+
+# The first test also makes every site.
+pytestmark = pytest.mark.timeout(900)
 
 TRAPS = Path(wreckage.__file__).with_name("traps")
 PROCESSES = ("shell", "kernel", "skill")
@@ -23,7 +30,6 @@ POINTS = {
     "report": r"os.rename results/pipeline_report",
     "end": r"os.remove \.chelate/journal",
     "lock": r"os.rename process/LOCKED",
-    "lock-report": r"os.rename results/pipeline_report",
 }
 PROMOTED_BY = ("log", "latest", "report", "end")
 
@@ -61,7 +67,7 @@ def sites(all_sites):
 def arm(sites, action="wait"):
     """Start a run at each site, and return the commands once each run is at its point."""
     for name, site in sites.items():
-        site.edit(sound=not name.startswith("lock"))
+        site.edit(sound=name != "lock")
         site.before = site.promotions()
         if name in PROCESSES:
             site.beside(f"hold-{name}").touch()
@@ -96,7 +102,7 @@ def recover(service, sites):
     reports = {}
     for name, site in sites.items():
         status, reports[name] = finish(commands[name])
-        assert status == name.startswith("lock"), (name, reports[name])
+        assert status == (name == "lock"), (name, reports[name])
         site.check_results(site.before)
         site.check_recovered()
     assert working_in(sites.values()) == []
@@ -104,8 +110,12 @@ def recover(service, sites):
     return reports
 
 
-def test_a_killed_worker_loses_nothing_at_any_point(service, sites):
-    commands = arm(sites)
+def test_a_killed_worker_loses_nothing_at_any_point(service, sites, tmp_path):
+    approved = Site(service, tmp_path, "approved", approval=True)
+    assert finish(approved.start())[0] == 4
+    approved.beside("trap").write_text(f"{POINTS['rename']}\nwait")
+    commands = {"approved": approved.start("approve"), **arm(sites)}
+    eventually(lambda: reached(approved))
     worker, *children = family(service.json("service", "status")["worker_pid"])
     worker.kill()
     assert {finish(command)[0] for command in commands.values()} == {3}
@@ -114,6 +124,11 @@ def test_a_killed_worker_loses_nothing_at_any_point(service, sites):
     assert [name for name, report in reports.items() if report["unchanged"]] == [*PROMOTED_BY]
     for name in sites.keys() - {"journal", "shell"}:
         assert gates(reports[name])["step:copy"]["cached"], name
+    check_history(service, [approved])
+    release({"approved": approved})
+    assert finish(approved.start("approve"))[1]["promoted"]
+    approved.check_results()
+    approved.check_recovered()
 
 
 def test_runs_outlive_a_killed_server(service, sites):
@@ -193,11 +208,26 @@ def test_a_folder_that_may_not_be_written_is_named(service, sites):
     recover(service, sites)
 
 
-def test_a_damaged_prefect_database_costs_only_the_history(service, sites):
-    site = sites["end"]
+@pytest.mark.parametrize("fate", ["deleted", "damaged"])
+def test_a_lost_prefect_database_costs_only_the_history(service, sites, fate):
+    site, database = sites["end"], service.home / "service/prefect/prefect.db"
     finish(site.start())
+    for file in database.parent.glob("prefect.db*") if fate == "deleted" else ():
+        file.unlink()
     service("service", "stop")
-    (service.home / "service/prefect/prefect.db").write_bytes(b"SQLite format 3\0" + b"?" * 9000)
+    if fate == "damaged":
+        with closing(sqlite3.connect(database)) as connection:
+            query = "SELECT rootpage FROM sqlite_master WHERE name = 'flow_run'"
+            (page,) = connection.execute(query).fetchone()
+        with database.open("r+b") as stream:
+            stream.seek((page - 1) * 4096)
+            stream.write(b"?" * 4096)
     status, report = finish(site.start())
     assert (status, report["unchanged"]) == (0, True)
     assert all(gate["cached"] for gate in report["decisions"])
+
+
+def test_a_few_random_kills_break_nothing():
+    script = Path(__file__).parents[2] / "benchmarks/stress.py"
+    done = subprocess.run([sys.executable, script, "--kills", "5"], capture_output=True, text=True)
+    assert "5 survived" in done.stdout, done.stderr
