@@ -35,7 +35,7 @@ def read(workspace: Workspace) -> list[Promotion]:
     except ValidationError:
         raise EngineError(
             f"results/{NAME} is damaged, and `chelate audit` says where. "
-            "Restore it from a backup, or move results/ aside to begin a new log."
+            "Restore it, or move results/, process/ and _broadcast/ aside to begin a new log."
         ) from None
 
 
