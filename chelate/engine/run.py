@@ -88,7 +88,7 @@ class Run:
     def conclude(self) -> None:
         """Promote or lock, and record the report."""
         if self._is_pipeline:
-            conclusion.conclude(self._workspace, self.report)
+            conclusion.conclude(self._workspace, self.report, self.context.secrets.hide)
 
     def close(self) -> None:
         with self._resources, suppress(OSError):

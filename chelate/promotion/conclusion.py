@@ -48,7 +48,7 @@ def interrupt(report: Report, problem: object, cancelled: bool = False) -> None:
     report.promoted_to = report.blocked = None
 
 
-def conclude(workspace: Workspace, report: Report) -> None:
+def conclude(workspace: Workspace, report: Report, hide: Callable[[str], str] = str) -> None:
     """Promote, hold or lock, as the report says, and record it. Doing so twice is harmless."""
     name = f"promoted_{report.run}"
     if (workspace.results / name).is_dir() or (report.promoted and not report.unchanged):
@@ -60,7 +60,7 @@ def conclude(workspace: Workspace, report: Report) -> None:
     if report.promoted:  # It supersedes a run that was held.
         workspace.held.unlink(missing_ok=True)
     if (not report.promoted or report.unchanged) and workspace.last_run() <= report.run:
-        write_page(report)
+        write_page(report, hide)
     held = held_run(workspace)
     for folder in workspace.sealed.glob(f"promoted_{RUN_FOLDERS}"):
         if not held or folder.name != f"promoted_{held.run}":

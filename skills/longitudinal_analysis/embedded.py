@@ -3,6 +3,8 @@
 import math
 import os
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from importlib import import_module
 from pathlib import Path
@@ -21,14 +23,26 @@ INSTALL = (
 _ARGUMENTS = ("chelate", "--quiet", "--vanilla", "--min-nsize=4M", "--min-vsize=128M")
 
 
+@contextmanager
+def _library_path_kept() -> Iterator[None]:
+    """rpy2 puts the system's libraries first, which breaks any Python that is started later."""
+    before = os.environ.get("LD_LIBRARY_PATH")
+    try:
+        yield
+    finally:
+        os.environ.pop("LD_LIBRARY_PATH", None)
+        os.environ.update({"LD_LIBRARY_PATH": before} if before else {})
+
+
 class R:
     def __init__(self) -> None:
         if not (os.environ.get("R_HOME") or shutil.which("R")):
             raise _missing("R is not installed")
         try:
-            self._rpy2 = import_module("rpy2.rinterface")
-            self._rpy2.embedded.set_initoptions(_ARGUMENTS)
-            self._rpy2.initr(interactive=False)
+            with _library_path_kept():
+                self._rpy2 = import_module("rpy2.rinterface")
+                self._rpy2.embedded.set_initoptions(_ARGUMENTS)
+                self._rpy2.initr(interactive=False)
             base = self._rpy2.baseenv
             self._functions = base["new.env"]()
             base["sys.source"](str(Path(__file__).with_name("models.R")), self._functions)

@@ -237,6 +237,11 @@ def test_secrets_of_the_environment_reach_no_record(chelate, project, write):
     write("chelate.toml", config(bash("leak", "echo $LAB_API_TOKEN > out.bin")))
     report = chelate.json("pipeline", env=env, status=1)
     assert "$LAB_API_TOKEN" in gates(report)["seal"]["reason"]
+    write("chelate.toml", "")
+    write("material/initial/paper.md", f"With {env['LAB_API_TOKEN']} we found t(28) = 2.20, p = .5")
+    chelate.json("pipeline", env=env, status=1)
+    page = (project / "process/report.html").read_text()
+    assert "we found" in page and env["LAB_API_TOKEN"] not in page
 
 
 def test_a_promotion_that_cannot_be_renamed_locks_and_fails_the_flow_run(chelate, project, write):
