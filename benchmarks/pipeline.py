@@ -176,7 +176,10 @@ def notebook(folder: Path) -> None:
         def work() -> object:
             command(*arguments, cwd=folder)
             done = json.loads((folder / executed).read_text())
-            return ["".join(cell["outputs"][0]["text"]) for cell in done["cells"]]
+            return [
+                "".join(part for o in cell["outputs"] for part in o["text"])
+                for cell in done["cells"]
+            ]
 
         return Side(work, lambda: time.sleep(QUIET_SECONDS))
 
@@ -185,7 +188,7 @@ def notebook(folder: Path) -> None:
         "papermill": side("b.ipynb", PEERS / "papermill", "cells.ipynb", "b.ipynb"),
     }
     ours = side("process/cells/cells.ipynb", CHELATE, "pipeline")
-    compare("A notebook of 100 short cells", ours, peers, target=0.5)
+    compare("A notebook of 100 short cells", ours, peers, target=0.5, rounds=5)
 
 
 def cold(folder: Path) -> None:

@@ -25,6 +25,18 @@ _SERVER_SETTINGS = {
     f"{_SERVICES}EVENT_PERSISTER_FLUSH_INTERVAL": "2",
     f"{_SERVICES}DB_VACUUM_ENABLED": "events,flow_runs",
     f"{_SERVICES}DB_VACUUM_RETENTION_PERIOD": "P30D",
+    # Housekeeping that Chelate does not wait for. Every 5 s, it is most of an idle server's work.
+    **{
+        f"{_SERVICES}{name}_LOOP_SECONDS": "60"
+        for name in (
+            "CLEANUP_RECONCILER",
+            "FOREMAN",
+            "LATE_RUNS",
+            "PAUSE_EXPIRATIONS",
+            "REPOSSESSOR",
+        )
+    },
+    "PREFECT_SERVER_EVENTS_PROACTIVE_GRANULARITY": "PT30S",
     "PREFECT_SERVER_DATABASE_TIMEOUT": "60",
     "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
     "PREFECT_SERVER_UI_API_URL": "/api",
