@@ -103,10 +103,10 @@ class Follower:
 
     def _first_sight(self, image: MatLike) -> Match | None:
         target = self._target
-        # An object that waits at the start may be too like the background to make a blob.
-        matches = target.anywhere(image) or [
-            target.near(image, home, target.box.side) for home in target.homes
-        ]
+        # An object that waits at the start may be so like the background that it makes no blob,
+        # or only a part of one.
+        at_home = [target.near(image, home, target.box.side) for home in target.homes]
+        matches = sorted([*target.anywhere(image), *at_home], key=lambda match: -match.score)
         sure = (m for m in matches if m.score >= _FAIR or target.confirm(image, m.centre))
         return next(sure, None)
 

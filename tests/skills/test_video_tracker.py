@@ -45,7 +45,9 @@ def encode(file, scene, times, *, noise=2, rotation=0, codec="libx264", options=
     rng = np.random.default_rng(0)
     file.parent.mkdir(exist_ok=True)
     with av.open(file, "w", container_options=options or {}) as container:
-        stream = container.add_stream(codec, rate=30, options={"preset": "veryfast", "crf": "20"})
+        # With its threads and vector code, x264 does not always give the same bytes.
+        quality = {"preset": "veryfast", "crf": "20", "x264-params": "threads=1:asm=0"}
+        stream = container.add_stream(codec, rate=30, options=quality)
         height, width = np.rot90(scene(0), rotation // 90).shape[:2]
         stream.width, stream.height = round(width / stretch), height
         stream.codec_context.sample_aspect_ratio = Fraction(stretch)

@@ -51,6 +51,7 @@ def test_cells_queue_stream_and_stop(page, agent, tmp_path):
     bar += "print('between', flush=True)\n"
     fill(page, 0, f"{bar}{held_until(tmp_path / 'go')}bar.update()\n{held_until(tmp_path / 'no')}")
     agent.nb_add_cell(source="'second'")
+    expect(cell(page, 1)).to_contain_text("second")
     button(page, "Run All").click()
     expect(cell(page, 0).locator(".status")).to_have_text(re.compile(r"Executing \d+\.\d s"))
     expect(cell(page, 1).locator(".status")).to_contain_text("Queued")
