@@ -41,6 +41,7 @@ def test_a_schedule_fires_and_its_runs_neither_overlap_nor_pile_up(deploy, serve
     waiting_cell(tmp_path)
     eventually(lambda: len(server.runs_of(name, "CANCELLED")) >= 3)
     assert {run["state"]["name"] for run in server.runs_of(name, "CANCELLED")} == {"Collapsed"}
+    eventually(lambda: server.runs_of(name, "PENDING"))
     assert len(server.runs_of(name, "RUNNING")) == 1
     write("chelate.toml", config)
     deploy()
