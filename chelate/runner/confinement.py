@@ -1,8 +1,10 @@
 """Limits what a skill's process can do, with Landlock where Linux has it."""
 
 import ctypes
+import errno
 import os
 import resource
+import socket
 import struct
 import sys
 from collections.abc import Sequence
@@ -16,6 +18,13 @@ _WRITE_FILE, _REFER, _TRUNCATE = 1 << 1, 1 << 13, 1 << 14
 _REMOVE_AND_MAKE = (1 << 13) - (1 << 4)
 _BIND_AND_CONNECT_TCP = 0b11
 _SIGNALS_AND_ABSTRACT_SOCKETS = 0b11
+
+# From linux/seccomp.h, linux/filter.h and linux/audit.h.
+_SET_SECCOMP, _FILTER = 22, 2
+_LOAD, _IF_EQUAL, _RETURN = 0x20, 0x15, 0x06
+_CALL_AT, _PROCESSOR_AT, _FIRST_ARGUMENT_AT = 0, 4, 16
+_ALLOW, _REFUSE = 0x7FFF0000, 0x50000 | errno.EACCES
+_PROCESSOR_AND_SOCKET_CALL = {"x86_64": (0xC000003E, 41), "aarch64": (0xC00000B7, 198)}
 
 _libc = ctypes.CDLL(None, use_errno=True)
 
@@ -50,6 +59,8 @@ def confine(writable: Sequence[Path], *, network: bool) -> None:
     _checked(_libc.prctl(_NO_NEW_PRIVILEGES, *map(ctypes.c_ulong, (1, 0, 0, 0))))
     _checked(_libc.syscall(_RESTRICT_SELF, ruleset, 0))
     os.close(ruleset)
+    if not network:
+        _refuse_network_sockets()
 
 
 def cap_memory(megabytes: int) -> None:
@@ -60,7 +71,29 @@ def cap_memory(megabytes: int) -> None:
     resource.setrlimit(resource.RLIMIT_DATA, (soft, hard))
 
 
+def _refuse_network_sockets() -> None:
+    """Landlock knows only TCP. This seccomp filter also covers UDP, and with it DNS."""
+    if not (known := _PROCESSOR_AND_SOCKET_CALL.get(os.uname().machine)):
+        return
+    processor, socket_call = known
+    # Each is an operation, how many to skip if it is true and if it is false, and its operand.
+    program = [
+        (_LOAD, 0, 0, _PROCESSOR_AT),
+        (_IF_EQUAL, 0, 6, processor),
+        (_LOAD, 0, 0, _CALL_AT),
+        (_IF_EQUAL, 0, 4, socket_call),
+        (_LOAD, 0, 0, _FIRST_ARGUMENT_AT),
+        (_IF_EQUAL, 2, 0, socket.AF_UNIX),
+        (_IF_EQUAL, 1, 0, socket.AF_NETLINK),
+        (_RETURN, 0, 0, _REFUSE),
+        (_RETURN, 0, 0, _ALLOW),
+    ]
+    code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *line) for line in program))
+    header = struct.pack("HP", len(program), ctypes.addressof(code))
+    _checked(_libc.prctl(_SET_SECCOMP, ctypes.c_ulong(_FILTER), header))
+
+
 def _checked(returned: int) -> int:
     if returned < 0:
-        raise OSError(ctypes.get_errno(), f"Landlock: {os.strerror(ctypes.get_errno())}")
+        raise OSError(ctypes.get_errno(), f"Confining the skill: {os.strerror(ctypes.get_errno())}")
     return returned

@@ -13,6 +13,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from weakref import WeakSet
 
 import psutil
 
@@ -146,6 +147,7 @@ class SkillProcesses:
         self._env = dict(env)
         self._lock = threading.Lock()
         self._idle: list[SkillProcess] = []
+        self._confined: WeakSet[SkillProcess] = WeakSet()
         self._template: tuple[subprocess.Popen[bytes], socket.socket] | None = None
         self._scratch = home / "skill-processes" / f"worker-{os.getpid()}"
         self._closed = threading.Event()
@@ -157,6 +159,9 @@ class SkillProcesses:
     ) -> Iterator[SkillProcess]:
         """`key` covers all that the process fixes when it starts, such as the skill's code."""
         process = self._take(key) or self._fork(skill, key, env)
+        if skill.manifest.confined:
+            with self._lock:
+                self._confined.add(process)
         try:
             with cancellation.calling(process.interrupt):
                 yield process
@@ -170,6 +175,14 @@ class SkillProcesses:
         with self._lock:
             self._idle.append(process)
         self._retire(lambda idle: idle[:-MOST_IDLE])
+
+    def confines(self, pid: int) -> bool:
+        """Whether this is a confined skill's process, or one that it started."""
+        with self._lock:
+            leaders = {process.pid for process in self._confined}
+        with suppress(OSError):
+            return os.getsid(pid) in leaders - {0}
+        return False
 
     def warm(self) -> socket.socket:
         """Start the template, unless it is running."""

@@ -16,6 +16,7 @@ from pydantic import ValidationError
 from pydantic_core import to_json
 
 from chelate.errors import Cancelled, ChelateError, EngineError, UsageError
+from chelate.runner.host import host
 from chelate.service.operations import OPERATIONS, Call
 
 if TYPE_CHECKING:
@@ -62,6 +63,8 @@ class Connection:
         try:
             if name not in OPERATIONS:
                 raise UsageError(f"The service has no operation named {name}.")
+            if call.pid and host().skills.confines(call.pid):
+                raise UsageError("A confined skill cannot call Chelate's service.")
             return {"result": OPERATIONS[name](call, **parameters)}
         except Exception as problem:
             return failure(self._explained(problem, name))

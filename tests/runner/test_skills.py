@@ -102,14 +102,22 @@ def test_skills_run_at_once(chelate, project, write):
 @pytest.mark.skipif(landlock_version() < 4, reason="this kernel has no Landlock for TCP")
 def test_a_skill_writes_only_its_own_folder_and_has_no_network(chelate, project, write):
     with socket.create_server(("127.0.0.1", 0)) as server:
-        connect = f"import socket; socket.create_connection({server.getsockname()}).close()"
+        port = server.getsockname()
+        connect = f"import socket; socket.create_connection({port}).close()"
         add_skill(write, "writes", "job.input.file.write_text('changed')")
         add_skill(write, "calls", connect)
         add_skill(write, "may-call", connect, network=True)
+        send = f"import socket; socket.socket(type=socket.SOCK_DGRAM).sendto(b'', {port})"
+        add_skill(write, "sends", send)
+        add_skill(write, "may-send", send, network=True)
+        ask = "from chelate.service.client import Connection; Connection().call('status')"
+        add_skill(write, "asks", ask)
         results = gates(chelate.json("pipeline", "--keep-going", status=1))
     assert "PermissionError" in results["writes"]["reason"]
     assert "PermissionError" in results["calls"]["reason"]
-    assert results["may-call"]["status"] == "PASS"
+    assert "PermissionError" in results["sends"]["reason"]
+    assert "A confined skill cannot call" in results["asks"]["reason"]
+    assert results["may-call"]["status"] == results["may-send"]["status"] == "PASS"
     assert (project / "material/a.note").read_text() == "a"
 
 
