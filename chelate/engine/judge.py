@@ -5,7 +5,7 @@ from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass, field
 
 from chelate.gates.finding import Finding
-from chelate.gates.gate import Coverage, Evidence, FileHash, GateResult, verdict
+from chelate.gates.gate import Coverage, Evidence, GateResult, file_hashes, verdict
 from chelate.gates.report import now
 from chelate.runner.context import Product
 from chelate.workspace.hashes import digest
@@ -43,7 +43,7 @@ def judge(gate: Gate, product: Product, waived: Container[str]) -> GateResult:
             by_path={path: count for path, count in result.counts.items() if path},
         ),
         findings=findings,
-        inputs=[FileHash(path=path, sha256=h) for path, h in sorted(product.inputs.items())],
+        inputs=file_hashes(product.inputs),
         artifacts=list(product.files),
         data=result.data,
         provenance=product.provenance | {"why": product.why},

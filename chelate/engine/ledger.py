@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from chelate.engine.judge import Gate, judge
 from chelate.gates.gate import GateResult
 from chelate.plan.inventory import Item, kinds_at
+from chelate.promotion.archive import Archive
 from chelate.reports.markdown import gate_markdown
 from chelate.runner.context import Context, Product
 from chelate.skill import Place, Result
@@ -25,6 +26,7 @@ class Ledger:
     def __init__(self, context: Context, run: str, waived: Container[str]) -> None:
         self.entries: dict[str, Entry] = {}
         self.skipped: list[str] = []
+        self.archive: Archive | None = None
         self._context = context
         self._run = run
         self._waived = waived
@@ -41,11 +43,10 @@ class Ledger:
 
     def enter(self, entry: Entry) -> None:
         context, product, result = self._context, entry.product, entry.result
-        new = {
-            name: sha256 for name, sha256 in product.files.items() if name not in self._context.made
-        }
-        context.cache.restore(new, context.process)
-        self._context.made |= new
+        new = {name: h for name, h in product.files.items() if name not in context.made}
+        back = self.archive.bring_back(new, context.cache) if self.archive else ()
+        context.cache.restore({n: h for n, h in new.items() if n not in back}, context.process)
+        context.made |= new
         entry.markdown = gate_markdown(result, product.summaries)
         kind, _, step = result.skill.rpartition(":")
         if not kind and (name := f"{result.skill}/report.md") not in product.files:

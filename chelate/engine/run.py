@@ -1,7 +1,7 @@
 """One run: open it, take its stages, and finish it with a report."""
 
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
@@ -12,7 +12,7 @@ from chelate.engine.sealing import seal_run
 from chelate.engine.stage import Stage
 from chelate.engine.turns import Turns
 from chelate.errors import InputError, UsageError
-from chelate.gates.gate import FileHash, GateResult
+from chelate.gates.gate import GateResult, file_hashes
 from chelate.gates.report import Report, now
 from chelate.plan.plan import PASSES, make_plan
 from chelate.plan.request import Project, Request
@@ -44,7 +44,6 @@ class Run:
         )
         self.held_before: Report | None = None
         self._stages_ahead = list(PASSES)
-        self._tidy: Callable[[], None] = lambda: None
         try:
             self._open(flow_run_id)
         except BaseException:
@@ -93,7 +92,8 @@ class Run:
     def close(self) -> None:
         with self._resources, suppress(OSError):
             self.context.cache.hashes.save()
-        self._tidy()
+        if self.ledger.archive:
+            self.ledger.archive.drop_if_promoted()
 
     def _open(self, flow_run_id: str) -> None:
         request, workspace = self.request, self._workspace
@@ -133,15 +133,13 @@ class Run:
             intent=self.context.secrets.hide(request.intent),
             started=now(),
             process=str(process),
-            settings=[
-                FileHash(path=file.name, sha256=file.sha256)
-                for file in (project.source, self.waivers)
-                if file.sha256
-            ],
+            settings=file_hashes(
+                {file.name: file.sha256 for file in (project.source, self.waivers) if file.sha256}
+            ),
         )
         if self._is_pipeline:
             self.held_before = conclusion.held_run(workspace)
-            self._tidy = conclusion.begin(workspace, self.report)
+            self.ledger.archive = conclusion.begin(workspace, self.report)
         elif request.command == "check" and flow_run_id:
             _drop_old_checks(state / "runs")
         process.mkdir(parents=True, exist_ok=True)
@@ -190,7 +188,7 @@ class Run:
     def _sum_up(self) -> None:
         report, entries, plan = self.report, self.ledger.entries.values(), self.context.plan
         seen = self.context.inventory.seen
-        report.inputs = [FileHash(path=path, sha256=seen[path].sha256) for path in sorted(seen)]
+        report.inputs = file_hashes({path: file.sha256 for path, file in seen.items()})
         report.decisions = [entry.result for entry in entries if not entry.reused]
         report.reused = [entry.result for entry in entries if entry.reused]
         report.skipped = [name for name in self.ledger.skipped if name not in self.ledger.entries]

@@ -1,6 +1,7 @@
 """One gate's result, and the rule that gives its verdict."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, Literal
 
 from pydantic import BaseModel
@@ -12,9 +13,14 @@ Evidence = Literal["EXACT", "SYMBOLIC", "EMPIRICAL", "UNVERIFIED"]
 STRONGEST_FIRST: tuple[Evidence, ...] = ("EXACT", "SYMBOLIC", "EMPIRICAL", "UNVERIFIED")
 
 
-class FileHash(BaseModel):
+@dataclass(slots=True)
+class FileHash:
     path: str
     sha256: str
+
+
+def file_hashes(by_path: Mapping[str, str]) -> list[FileHash]:
+    return [FileHash(path, by_path[path]) for path in sorted(by_path)]
 
 
 class Coverage(BaseModel):

@@ -16,6 +16,7 @@ from pydantic import ValidationError
 from chelate.gates.gate import GateResult
 from chelate.gates.report import Report, now
 from chelate.promotion import log
+from chelate.promotion.archive import Archive
 from chelate.promotion.bundle import MANIFEST, Manifest
 from chelate.reports.index import write_index
 from chelate.reports.page import write_page
@@ -27,17 +28,13 @@ LOCKED = "LOCKED.json"
 _DRAFTS = f".*.{'[0-9a-f]' * 12}.tmp"
 
 
-def begin(workspace: Workspace, report: Report) -> Callable[[], None]:
-    """Archive `process/` and start it afresh. Returns tidying that can wait for the run's end."""
+def begin(workspace: Workspace, report: Report) -> Archive:
+    """Archive `process/` and start it afresh."""
     remove_tree(workspace.state / "mirrors")
-    previous = workspace.last_report()
-    archived = workspace.archive / f"process_before_{report.run}"
-    if workspace.process.is_dir() and any(workspace.process.iterdir()):
-        workspace.archive.mkdir(exist_ok=True)
-        workspace.process.rename(archived)
+    archive = Archive(workspace, report.run)
     write_atomically(workspace.journal, report.model_dump_json())
     workspace.process.mkdir(exist_ok=True)
-    return lambda: _drop_if_promoted(archived, previous)
+    return archive
 
 
 def interrupt(report: Report, problem: object, cancelled: bool = False) -> None:
@@ -48,7 +45,9 @@ def interrupt(report: Report, problem: object, cancelled: bool = False) -> None:
     report.promoted_to = report.blocked = None
 
 
-def conclude(workspace: Workspace, report: Report, hide: Callable[[str], str] = str) -> None:
+def conclude(
+    workspace: Workspace, report: Report, hide: Callable[[str], str] | None = None
+) -> None:
     """Promote, hold or lock, as the report says, and record it. Doing so twice is harmless."""
     name = f"promoted_{report.run}"
     if (workspace.results / name).is_dir() or (report.promoted and not report.unchanged):
@@ -98,7 +97,7 @@ def recover(workspace: Workspace, cancelled: bool = False) -> Report | None:
 def recorded(workspace: Workspace, flow_run_id: str) -> Report | None:
     """A flow run's newest report, if it has one. A report names its flow run at its start."""
     for file in sorted(workspace.results.glob(workspace.report_of("*").name), reverse=True):
-        with file.open("rb") as stream:
+        with suppress(OSError), file.open("rb") as stream:
             if flow_run_id.encode() in stream.read(1000):
                 return _read(file)
     return None
@@ -140,22 +139,6 @@ def _lock_down(workspace: Workspace, report: Report) -> None:
         "report": f"results/{workspace.report_of(report.run).name}",
     }
     write_atomically(workspace.process / LOCKED, json.dumps(notice, indent=2, ensure_ascii=False))
-
-
-def _drop_if_promoted(archived: Path, report_file: Path | None) -> None:
-    """An archived `process/` goes only if all of it is in `results/`, and nobody has touched it."""
-    with suppress(OSError, ValueError, KeyError):
-        if report_file is None or not archived.is_dir():
-            return
-        report = json.loads(report_file.read_bytes())
-        gates = [*report["decisions"], *report["reused"]]
-        known = {"report.html", *(name for gate in gates for name in gate["artifacts"])}
-        known |= {f"gates/{gate['skill']}_{report['run']}.json" for gate in gates}
-        recorded, start = report_file.stat().st_mtime_ns, len(str(archived)) + 1
-        files = (f"{parent}/{name}" for parent, _, names in os.walk(archived) for name in names)
-        untouched = all(f[start:] in known and os.stat(f).st_mtime_ns <= recorded for f in files)
-        if report["promoted"] and untouched:
-            remove_tree(archived)
 
 
 def _read(file: Path) -> Report | None:

@@ -42,13 +42,13 @@ class Comparison(BaseModel):
     before: str
     after: str
     """The `<TS>` of each run."""
-    inputs: list[FileChange]
+    inputs: list[FileChange] = []
     """The configuration and the waivers are among them."""
-    outputs: list[FileChange]
-    verdicts: list[VerdictChange]
+    outputs: list[FileChange] = []
+    verdicts: list[VerdictChange] = []
     """Gates whose status or findings differ."""
-    numbers: list[NumberChange]
-    more_numbers: bool
+    numbers: list[NumberChange] = []
+    more_numbers: bool = False
     """Whether more than `MOST_NUMBERS` differ."""
 
     @property

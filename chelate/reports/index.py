@@ -25,7 +25,7 @@ def write_index(workspace: Workspace, report: Report) -> None:
         ],
     }
     text = json.dumps(index, indent=2, ensure_ascii=False)
-    write_atomically(workspace.broadcast / f"pipeline_index_{report.run}.json", text)
+    write_atomically(workspace.index_of(report.run), text)
     if workspace.last_run() <= report.run:  # A released run may be older than the last one.
         summary = f"{run_markdown(report)}\nThe whole report is `{name}`.\n"
         write_atomically(workspace.broadcast / "INDEX.md", summary)

@@ -4,7 +4,7 @@ import base64
 import json
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cache
 from pathlib import Path
@@ -38,22 +38,24 @@ class _Figure:
     url: Markup
 
 
-def write_page(report: Report, hide: Callable[[str], str] = str) -> str:
+def write_page(report: Report, hide: Callable[[str], str] | None = str) -> str:
     """Write the page into the run's `process` folder, and return it."""
     page = page_of(report, hide)
     write_atomically(Path(report.process, "report.html"), page)
     return page
 
 
-def page_of(report: Report, hide: Callable[[str], str] = str) -> str:
-    """`hide` takes out secrets that no pattern would know, such as those of the environment."""
+def page_of(report: Report, hide: Callable[[str], str] | None = str) -> str:
+    """`hide` takes out the environment's secrets. Where they are unknown, no source is quoted."""
     findings, more_findings = findings_in_context(report, _MOST_FINDINGS)
+    if hide is None:
+        findings = [replace(finding, lines=[]) for finding in findings]
     figures, more_figures = _figures(report)
     gates = [*report.decisions, *report.reused]
     counted = [f.severity for gate in gates for f in gate.findings if not f.waived]
     return _template().render(
         report=report,
-        hide=hide,
+        hide=hide or str,
         project=Path(report.root).name,
         when=f"{datetime.fromisoformat(report.finished or report.started):%Y-%m-%d %H:%M} UTC",
         gates=[gate for gate in gates if not is_vacant(gate)],
@@ -114,6 +116,8 @@ def _changes(report: Report) -> Comparison | None:
     """Since the last promotion before this run, which may itself be promoted by now."""
     if report.command != "pipeline":
         return None
+    if report.unchanged and report.promoted_to:
+        return Comparison(before=report.promoted_to.rpartition("promoted_")[2], after=report.run)
     results = Workspace(Path(report.root)).results
     for folder in [(results / "latest").resolve(), *sorted(results.glob("promoted_*"))[:-3:-1]]:
         if folder.parent == results.resolve() and folder.name < f"promoted_{report.run}":

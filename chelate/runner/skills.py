@@ -35,6 +35,13 @@ class Call(BaseModel):
     expires: float | None = None
 
 
+class Whole(Call):
+    """All of a skill's calls as one. Its last is kept, for a run in which none has changed."""
+
+    key: str
+    summaries: list[tuple[str, str]] = Field(default_factory=list)
+
+
 class SkillWork:
     def __init__(
         self,
@@ -54,6 +61,7 @@ class SkillWork:
         self._calls: dict[int, Call] = {}
         self._fresh: dict[str, bytes] = {}
         self._lapsed: list[str] = []
+        self._lasting = self._manifest.cache
 
     def check_options(self, cancellation: Cancellation) -> None:
         """Only the skill's own code knows its options, and that never runs in the worker."""
@@ -85,8 +93,8 @@ class SkillWork:
         return self._dispatch.load(cancellation)
 
     def from_cache(self) -> Product | None:
-        self._look_up()
-        return self._product(None) if len(self._calls) == len(self._units) else None
+        whole = self._last_whole() or self._look_up()
+        return self._product(whole, None) if whole else None
 
     def why(self) -> str:
         """Why `from_cache` gave nothing."""
@@ -99,18 +107,30 @@ class SkillWork:
 
     def run(self, controls: Controls) -> Product:
         if absent := self._lacks():
-            return self._product("a dependency is missing", absent)
-        product = self.from_cache()
-        if product is None:
+            return self._product(Whole(key=self._key, result=absent), "a dependency is missing")
+        if whole := self._last_whole():
+            return self._product(whole, None)
+        cache, why = self._context.cache, None
+        if not (whole := self._look_up()):
             why = self.why()
             missing = [(n, unit) for n, unit in enumerate(self._units) if n not in self._calls]
             try:
                 self._dispatch.call(missing, partial(self._receive, controls), controls)
             finally:
-                self._context.cache.put(self._fresh)
-            product = self._product(why)
-        self._facts.remember(self._context.cache, self._name)
-        return product
+                cache.put(self._fresh | {self._whole_name: b""})
+            whole = self._merged()
+        self._facts.remember(cache, self._name)
+        if self._lasting and len(self._calls) == len(self._units):
+            cache.put({self._whole_name: whole.model_dump_json(exclude_defaults=True).encode()})
+        return self._product(whole, why)
+
+    @property
+    def _whole_name(self) -> str:
+        return f"whole {self._name}"
+
+    @property
+    def _may_reuse(self) -> bool:
+        return self._manifest.cache and not self._context.request.force
 
     @cached_property
     def _fixed(self) -> dict[str, str]:
@@ -138,14 +158,17 @@ class SkillWork:
         return Facts(settings, {i.path: i.sha256 for unit in self._units for i in unit})
 
     @cached_property
+    def _contents(self) -> list[str]:
+        return [ascii([(i.path, i.sha256, i.step, i.converted) for i in u]) for u in self._units]
+
+    @cached_property
+    def _key(self) -> str:
+        return digest(self._facts.settings, self._contents)
+
+    @cached_property
     def _keys(self) -> list[str]:
         shared = digest(self._facts.settings)
-        return [
-            sha256(
-                f"{shared}{[(i.path, i.sha256, i.step, i.converted) for i in unit]!a}".encode()
-            ).hexdigest()
-            for unit in self._units
-        ]
+        return [sha256(f"{shared}{content}".encode()).hexdigest() for content in self._contents]
 
     @cached_property
     def _files(self) -> Files:
@@ -155,10 +178,18 @@ class SkillWork:
     def _hash_at(self, path: str) -> str | None:
         return self._context.inventory.hash_at(path, lambda p: bool(self._files.locate(p)))
 
-    def _look_up(self) -> None:
-        if self._context.request.force or not self._manifest.cache:
-            return
-        stored = self._context.cache.get(self._keys)
+    def _last_whole(self) -> Whole | None:
+        name = self._whole_name
+        stored = self._context.cache.get([name]).get(name, b"") if self._may_reuse else b""
+        if self._key.encode() in stored:  # Looking is far quicker than parsing.
+            whole = Whole.model_validate_json(stored)
+            if whole.key == self._key and not self._lapse_of(whole):
+                return whole
+        return None
+
+    def _look_up(self) -> Whole | None:
+        """Take each call that the cache has. Returns the whole, if that is all of them."""
+        stored = self._context.cache.get(self._keys) if self._may_reuse else {}
         for number, key in enumerate(self._keys):
             if key in stored:
                 call = Call.model_validate_json(stored[key])
@@ -166,6 +197,7 @@ class SkillWork:
                     self._lapsed.append(lapse)
                 else:
                     self._calls[number] = call
+        return self._merged() if len(self._calls) == len(self._units) else None
 
     def _lapse_of(self, call: Call) -> str | None:
         if call.expires and call.expires < time.time():
@@ -198,6 +230,8 @@ class SkillWork:
         lasting = self._manifest.cache and not answer.result.transient
         if lasting and self._held_still(self._units[number], answer):
             self._fresh[self._keys[number]] = call.model_dump_json(exclude_defaults=True).encode()
+        else:
+            self._lasting = False
         controls.progress(f"{len(self._calls)} of {len(self._units)}")
 
     def _held_still(self, unit: Unit, answer: Answer) -> bool:
@@ -207,35 +241,43 @@ class SkillWork:
             return False
         return not inventory.changed([*(item.path for item in unit), *answer.reads])
 
-    def _product(self, why: str | None, merged: Result | None = None) -> Product:
-        merged = merged or Result()
-        seen = self._context.inventory.seen
+    def _merged(self) -> Whole:
+        whole = Whole(key=self._key, result=Result())
+        for number, call in sorted(self._calls.items()):
+            unit = self._units[number]
+            inner = f"{unit[0].path}/" if unit and self._manifest.scope == "file" else ""
+            folder = f"{self._planned.name}/{inner}"
+            merge(whole.result, call.result)
+            for path, name in call.result.conversions.items():
+                whole.result.conversions[path] = folder + name
+            whole.reads.update(call.reads)
+            for name, content in call.artifacts.items():
+                whole.artifacts[folder + name] = content
+            if summary := call.result.summary:
+                for name in call.artifacts:
+                    summary = summary.replace(f"]({name})", f"]({quote(inner + name)})")
+                whole.summaries.append((inner.rstrip("/"), summary))
+        whole.expires = min((c.expires for c in self._calls.values() if c.expires), default=None)
+        return whole
+
+    def _product(self, whole: Whole, why: str | None) -> Product:
+        seen, packages = self._context.inventory.seen, installed_packages()
         inputs = {
             item.path: seen[item.path].sha256 if item.converted else item.sha256
             for unit in self._units
             for item in unit
         }
-        product = Product(merged, digest(self._keys), inputs, why=why)
-        summaries = []
-        for number, call in sorted(self._calls.items()):
-            unit = self._units[number]
-            inner = f"{unit[0].path}/" if unit and self._manifest.scope == "file" else ""
-            folder = f"{self._planned.name}/{inner}"
-            merge(merged, call.result)
-            for path, name in call.result.conversions.items():
-                merged.conversions[path] = folder + name
-            inputs.update((path, content) for path, content in call.reads.items() if content)
-            for name, content in call.artifacts.items():
-                product.files[folder + name] = content
-            if summary := call.result.summary:
-                for name in call.artifacts:
-                    summary = summary.replace(f"]({name})", f"]({quote(inner + name)})")
-                summaries.append((inner.rstrip("/"), summary))
-        product.summaries = summaries
-        product.log = "".join(self._dispatch.logs)
-        packages = installed_packages()
-        product.provenance = {
-            "version": self._manifest.version,
-            "dependencies": {n: version_of(n, packages) for n in self._manifest.dependencies},
-        }
-        return product
+        inputs.update((path, content) for path, content in whole.reads.items() if content)
+        return Product(
+            whole.result,
+            whole.key,
+            inputs,
+            files=whole.artifacts,
+            summaries=whole.summaries,
+            why=why,
+            provenance={
+                "version": self._manifest.version,
+                "dependencies": {n: version_of(n, packages) for n in self._manifest.dependencies},
+            },
+            log="".join(self._dispatch.logs),
+        )

@@ -11,7 +11,7 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from chelate.workspace.atomic import make_parents, write_atomically
-from chelate.workspace.hashes import LARGE, Hashes, sha256_of
+from chelate.workspace.hashes import Hashes, sha256_of
 
 _NOT_DAMAGE = ("SQLITE_FULL", "SQLITE_BUSY", "SQLITE_IOERR", "SQLITE_CANTOPEN")
 
@@ -80,11 +80,8 @@ class Cache:
         return f"{self.objects}/{sha256}"
 
     def holds(self, sha256: str) -> bool:
-        file = self.file(sha256)
         try:
-            if os.stat(file).st_size < LARGE:
-                return sha256_of(file) == sha256
-            return self.hashes.see(file, linked=True).sha256 == sha256
+            return self.hashes.see(self.file(sha256), linked=True).sha256 == sha256
         except OSError:
             return False
 

@@ -55,11 +55,16 @@ class Hashes:
                 self._size_when_pruned = len(rows)
 
     def see(self, file: str, *, linked: bool = False) -> Seen:
-        """`linked` is for the engine's own read-only files, whose `ctime` moves with each link."""
+        """`linked` is for the engine's own read-only files, whose `ctime` moves with each link.
+
+        A large one is not read again for that alone.
+        """
         stat = os.stat(file)
         known = self._known.get(file)
         self._used.add(file)
-        if known and (known._replace(ctime=stat.st_ctime_ns) if linked else known).describes(stat):
+        if known and linked and known.size >= LARGE:
+            known = known._replace(ctime=stat.st_ctime_ns)
+        if known and known.describes(stat):
             return known
         # A second write within one tick of the file system's clock would leave the same times.
         tick = 20_000_000 if stat.st_ctime_ns % 10**7 else 2 * 10**9

@@ -56,6 +56,9 @@ class Workspace:
     def report_of(self, run: str) -> Path:
         return self.results / f"pipeline_report_{run}.json"
 
+    def index_of(self, run: str) -> Path:
+        return self.broadcast / f"pipeline_index_{run}.json"
+
     def last_run(self) -> str:
         """The `<TS>` of the newest report, or nothing."""
         names = os.listdir(self.results) if self.results.is_dir() else []

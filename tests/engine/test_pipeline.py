@@ -56,6 +56,58 @@ def test_a_fail_locks_process_and_the_next_run_archives_it_whole(chelate, projec
     assert not {"left-over.txt", "LOCKED.json"} & {file.name for file in bundle.iterdir()}
 
 
+@pytest.mark.parametrize("meddling", ["none", "added", "replaced", "edited", "linked"])
+def test_what_a_promoted_run_left_in_process_is_reused_only_as_it_was_made(
+    chelate, project, write, meddling
+):
+    body = "(job.output / 'copy.txt').write_text(job.input.file.read_text())"
+    add_skill(write, "copies", body)
+    for name in ("kept", "changed", "gone"):
+        write(f"material/{name}.note", name)
+    chelate.json("pipeline")
+    folder = project / "process/copies/material/kept.note"
+    inode, copy = folder.stat().st_ino, folder / "copy.txt"
+    if meddling == "linked":
+        folder.symlink_to(folder.rename(project / "elsewhere"))
+        copy = project / "elsewhere/mine.txt"
+    elif meddling == "added":
+        copy = folder / "mine.txt"
+    elif meddling == "replaced":
+        copy.unlink()
+    if meddling != "none":
+        copy.touch()
+        copy.chmod(0o644)
+        copy.write_text("mine")
+    write("material/changed.note", "new")
+    (project / "material/gone.note").unlink()
+    chelate.json("pipeline")
+    chelate.json("pipeline")  # It waits for the last one's tidying.
+    made = {
+        str(path.relative_to(folder.parent)): path.is_file() and path.read_text()
+        for path in folder.parent.rglob("*")
+    }
+    assert made == {
+        "kept.note": False,
+        "kept.note/copy.txt": "kept",
+        "changed.note": False,
+        "changed.note/copy.txt": "new",
+    }
+    assert (folder.stat().st_ino == inode) == (meddling != "linked")
+    kept = [*project.glob(".chelate/archive/*/copies/*/kept.note/*"), *project.glob("elsewhere/m*")]
+    assert ("mine" in [file.read_text() for file in kept]) == (meddling != "none")
+
+
+def test_a_forced_answer_for_one_file_replaces_the_gates_cached_one(chelate, project, write):
+    add_skill(write, "moody", "if os.environ.get('MOOD'): result.error('bad', 'it says so', at)")
+    write("material/a.note", "a")
+    write("material/b.note", "b")
+    chelate.json("pipeline")
+    forced = ("run", "moody", "--input", "material/a.note", "--force")
+    chelate.json(*forced, env={"MOOD": "bad"}, status=1)
+    gate = gates(chelate.json("pipeline", status=1))["moody"]
+    assert gate["cached"] and [f["path"] for f in gate["findings"]] == ["material/a.note"]
+
+
 def test_the_users_own_process_folder_is_never_replaced(chelate, project, write):
     mine = write("process/clean.py", "")
     assert "has its own process" in chelate.json("pipeline", status=2)["error"]

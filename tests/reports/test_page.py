@@ -4,7 +4,9 @@ import pytest
 from projects import notebook
 from reports import finding, gate, report
 
+from chelate.promotion.conclusion import conclude
 from chelate.reports.page import page_of, write_page
+from chelate.workspace.layout import Workspace
 
 TOKEN = "ghp_" + "aB3dE5gH7jK9mN1pQ2sT4vW6yZ8cF0hJ2kL4"
 
@@ -95,3 +97,12 @@ def test_it_compares_with_the_promotion_before_it_even_once_it_is_the_latest(wri
     (root / "results/latest").symlink_to(f"promoted_{after.run}")
     page = page_of(after)
     assert all(text in page for text in ("Input changed: <code>data.csv", ">1.25<", ">2.75<"))
+
+
+def test_a_run_that_died_quotes_no_source_since_its_secrets_are_unknown(write):
+    root = write("a.md", "login correct-horse-7\nH2 + O2 -> H2O\n").parent
+    run = report(root, gate(finding("a.md", 2)))
+    assert "correct-horse-7" in page_of(run)
+    conclude(Workspace(root), run)
+    page = (root / "process/report.html").read_text()
+    assert "it is wrong" in page and "correct-horse-7" not in page
