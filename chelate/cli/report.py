@@ -6,6 +6,7 @@ import os
 import re
 
 from chelate.cli.terminal import paint, print_table, safe
+from chelate.gates.place import describe
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -99,12 +100,7 @@ def _print_findings(report: Json) -> None:
 
 def _place(finding: Json, root: str) -> str:
     path = near(os.path.join(root, finding["path"])) if finding["path"] else ""
-    named = ["page", "cell", "line", "row", "column"]
-    if finding["line"] is not None and finding["cell"] is None:
-        path += f":{finding['line']}"
-        named.remove("line")
-    rest = ", ".join(f"{name} {finding[name]}" for name in named if finding[name] is not None)
-    return ": ".join(filter(None, (path, rest)))
+    return describe(path, *(finding[key] for key in ("line", "page", "cell", "row", "column")))
 
 
 def _is_finding(line: str, report: Json) -> bool:

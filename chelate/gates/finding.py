@@ -5,6 +5,8 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from chelate.gates.place import describe
+
 Severity = Literal["error", "warning", "unchecked"]
 
 
@@ -20,12 +22,7 @@ class Place:
     column: str | None = None
 
     def __str__(self) -> str:
-        # A notebook's line counts within its cell, so `path:line` would mislead an editor.
-        clickable = self.line is not None and self.cell is None
-        head = f"{self.path}:{self.line}" if clickable else self.path
-        named = ["page", "cell", *([] if clickable else ["line"]), "row", "column"]
-        rest = ", ".join(f"{n} {getattr(self, n)}" for n in named if getattr(self, n) is not None)
-        return ": ".join(part for part in (head, rest) if part)
+        return describe(self.path, self.line, self.page, self.cell, self.row, self.column)
 
 
 class Finding(BaseModel):
