@@ -69,8 +69,7 @@ def pipeline(
         return _state_of(released.report)
     request = Request.pipeline(
         root,
-        Path.cwd(),
-        inputs or [],
+        inputs=inputs or [],
         mode=mode,
         selected=selected or [],
         stage=stage,

@@ -40,5 +40,7 @@ def _take_turns() -> State[Any]:
 
 
 _SUBFLOWS = {
-    name: flow(name=f"chelate-{name}", **UNSTORED)(_take_turns) for name in STAGES if name != "scan"
+    name: flow(name=f"chelate-{name}", validate_parameters=False, **UNSTORED)(_take_turns)
+    for name in STAGES
+    if name != "scan"
 }

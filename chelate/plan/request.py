@@ -55,8 +55,13 @@ class Request(BaseModel):
 
     @classmethod
     def pipeline(
-        cls, root: str | None, cwd: Path, inputs: Sequence[str] = (), **settings: Any
+        cls,
+        root: str | None = None,
+        cwd: Path = Path(),
+        inputs: Sequence[str] = (),
+        **settings: Any,
     ) -> "Request":
+        cwd = cwd.absolute()
         folder = Workspace.find(root, cwd).root
         named = _existing(inputs, cwd, folder)
         if outside := [path for path in named if not path.is_relative_to(folder)]:

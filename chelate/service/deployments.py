@@ -3,9 +3,8 @@
 import os
 import time
 from concurrent.futures import wait
-from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 from uuid import UUID
 
 import tomlkit
@@ -19,14 +18,13 @@ from chelate.engine.preview import preview
 from chelate.errors import UsageError
 from chelate.flows import pipeline as flows
 from chelate.gates.report import Report
-from chelate.plan.request import Mode, Project, Request
+from chelate.plan.request import Project, Request
+from chelate.promotion.conclusion import recorded
 from chelate.service.operations import Call, operation
-from chelate.service.runs import create_pipeline_run
+from chelate.service.runs import Pipeline, create_pipeline_run
 from chelate.sessions.interpreters import find_interpreter
 from chelate.workspace.atomic import write_atomically
 from chelate.workspace.layout import Workspace
-
-_REPORTS_SEARCHED = 200
 
 
 class RunState(BaseModel):
@@ -40,7 +38,7 @@ class RunState(BaseModel):
 @operation
 def deploy(call: Call, root: str | None = None) -> dict[str, Any]:
     request = Request.pipeline(root, call.cwd)
-    recorded = _record_python(Project.of(request), call)
+    python = _record_python(Project.of(request), call)
     project = Project.of(request)
     deployments = call.service.registry.deploy(project)
     cached, problem = [], None
@@ -52,7 +50,7 @@ def deploy(call: Call, root: str | None = None) -> dict[str, Any]:
     return {
         "deployments": deployments,
         "schedule": project.config.schedule.model_dump(mode="json", exclude_defaults=True),
-        "python_recorded": recorded,
+        "python_recorded": python,
         "cacheable_steps": [step.label for step in project.config.step if step.cache],
         "cached_steps": cached,
         "problem": problem,
@@ -60,19 +58,9 @@ def deploy(call: Call, root: str | None = None) -> dict[str, Any]:
 
 
 @operation
-def start_pipeline(
-    call: Call,
-    root: str | None = None,
-    mode: Mode = "a",
-    inputs: tuple[str, ...] = (),
-    selected: tuple[str, ...] = (),
-    intent: str = "",
-    keep_going: bool = False,
-    force: bool = False,
-) -> dict[str, UUID]:
+def start_pipeline(call: Call, **parameters: Unpack[Pipeline]) -> dict[str, UUID]:
     """A deployment run, in the caller's environment, that outlives the call."""
-    settings = {"mode": mode, "selected": selected, "intent": intent, "keep_going": keep_going}
-    request = Request.pipeline(root, call.cwd, inputs, force=force, **settings)
+    request = Request.pipeline(cwd=call.cwd, **parameters)
     flow_run = create_pipeline_run(call, request, deployed=True)
     call.service.flow_runs.start(flows.pipeline, flow_run, Caller(call.env))
     return {"flow_run_id": flow_run.id}
@@ -126,18 +114,9 @@ def _state_of(flow_run: FlowRun, caller: Caller | None) -> RunState:
         known.report, known.done = None if problem else caller.report.result(), True
     elif not caller and (state.is_final() or state.is_paused()):
         workspace = Workspace(Path(flow_run.parameters.get("root", os.devnull)))
-        known.report = _stored_report(workspace, str(flow_run.id))
+        known.report = recorded(workspace, str(flow_run.id))
         known.done = bool(known.report) or not workspace.journal.exists()
     return known
-
-
-def _stored_report(workspace: Workspace, flow_run_id: str) -> Report | None:
-    files = sorted(workspace.results.glob("pipeline_report_*.json"), reverse=True)
-    for file in files[:_REPORTS_SEARCHED]:
-        with suppress(OSError), file.open("rb") as stream:
-            if flow_run_id.encode() in stream.read(1000):
-                return Report.model_validate_json(file.read_bytes())
-    return None
 
 
 def _record_python(project: Project, call: Call) -> str | None:

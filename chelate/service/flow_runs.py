@@ -13,7 +13,7 @@ from uuid import UUID
 
 from prefect import Flow, states
 from prefect.client.orchestration import SyncPrefectClient
-from prefect.client.schemas.filters import FlowRunFilter, TaskRunFilter
+from prefect.client.schemas.filters import FlowRunFilter
 from prefect.client.schemas.objects import FlowRun
 from prefect.context import SyncClientContext
 from prefect.exceptions import ObjectNotFound
@@ -26,13 +26,12 @@ from chelate.flows import direct
 from chelate.flows.hooks import force
 from chelate.flows.launch import launch
 from chelate.promotion.conclusion import recorded, recover
-from chelate.service.orphans import will_go_on
+from chelate.service.orphans import DIED, will_go_on
+from chelate.service.task_runs import crash_unfinished
 from chelate.workspace.layout import Workspace
 from chelate.workspace.lock import if_free
 
-_UNFINISHED = {"type": {"any_": ["PENDING", "RUNNING", "CANCELLING"]}}
 _CALLERS_KEPT = 8
-_DIED = "The worker that ran it died."
 
 
 class FlowRuns:
@@ -175,16 +174,14 @@ class FlowRuns:
             if promoted and not (state and state.is_completed()):
                 client.set_flow_run_state(flow_run_id, Completed(name="Promoted"), force=True)
             elif not settled or (promoted is False and state and state.is_completed()):
-                client.set_flow_run_state(flow_run_id, Crashed(message=_DIED), force=True)
+                client.set_flow_run_state(flow_run_id, Crashed(message=DIED), force=True)
         family = {"parent_flow_run_id": {"any_": [flow_run_id]}}
         subflows = client.read_flow_runs(flow_run_filter=FlowRunFilter.model_validate(family))
         for subflow in subflows:
             if subflow.state and not subflow.state.is_final():
-                client.set_flow_run_state(subflow.id, Crashed(message=_DIED), force=True)
-        owners = {"any_": [flow_run_id, *(subflow.id for subflow in subflows)]}
-        unfinished = TaskRunFilter.model_validate({"flow_run_id": owners, "state": _UNFINISHED})
-        for task_run in client.read_task_runs(task_run_filter=unfinished):
-            client.set_task_run_state(task_run.id, Crashed(message=_DIED), force=True)
+                client.set_flow_run_state(subflow.id, Crashed(message=DIED), force=True)
+        owners = [flow_run_id, *(subflow.id for subflow in subflows)]
+        crash_unfinished(client, {"id": {"any_": owners}}, DIED)
 
 
 def _finish_on_disk(note: Path) -> bool | None:

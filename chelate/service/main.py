@@ -35,6 +35,7 @@ def main() -> None:
     from chelate.service.service import Service
 
     gc.freeze()
+    gc.set_threshold(50_000)  # A large run's report is many objects, and none is garbage yet.
     gc.enable()
     Service(address, stamp, listener, server).serve()
     sys.stderr.flush()

@@ -10,12 +10,13 @@ from prefect.client.schemas.objects import FlowRun
 from prefect.exceptions import ObjectNotFound
 from prefect.states import AwaitingRetry, Cancelled, Crashed
 
+from chelate.service.task_runs import crash_unfinished
 from chelate.sweeps.attempt import Attempt
 from chelate.workspace.layout import Workspace
 
 # The sweep itself may be what kills its workers.
 _MOST_RUNS = 10
-_DIED = "The worker that ran it died."
+DIED = "The worker that ran it died."
 
 
 def reschedule(client: SyncPrefectClient, workspaces: Iterable[Workspace]) -> None:
@@ -23,14 +24,15 @@ def reschedule(client: SyncPrefectClient, workspaces: Iterable[Workspace]) -> No
         with suppress(ObjectNotFound):
             run = client.read_flow_run(UUID(attempt.flow_run_id))
             assert run.state
+            crash_unfinished(client, {"id": {"any_": [run.id]}}, DIED)
             if run.state.is_running() and run.deployment_id and run.run_count < _MOST_RUNS:
-                client.set_flow_run_state(run.id, AwaitingRetry(message=_DIED), force=True)
+                client.set_flow_run_state(run.id, AwaitingRetry(message=DIED), force=True)
                 continue
             if run.state.is_scheduled() or run.state.is_pending():
                 continue
             if not run.state.is_final():
                 ended = Cancelled if run.state.is_cancelling() else Crashed
-                client.set_flow_run_state(run.id, ended(message=_DIED), force=True)
+                client.set_flow_run_state(run.id, ended(message=DIED), force=True)
         attempt.stop()
 
 

@@ -1,10 +1,12 @@
 """Operations that run gates: the pipeline, a check, and one skill."""
 
 import threading
-from typing import Any
+from typing import Any, Unpack
 
 from prefect import Flow
 from prefect.client.schemas.objects import FlowRun
+from pydantic import ConfigDict, with_config
+from typing_extensions import TypedDict
 
 from chelate.engine.caller import Caller
 from chelate.engine.preview import Preview, preview, warm_up
@@ -14,31 +16,23 @@ from chelate.plan.request import Mode, Project, Request
 from chelate.service.operations import Call, operation
 from chelate.workspace.layout import Workspace
 
-_PIPELINE_PARAMETERS = {"root", "mode", "inputs", "selected", "intent", "keep_going", "force"}
+
+@with_config(ConfigDict(extra="forbid"))
+class Pipeline(TypedDict, total=False):
+    """What a caller may say of a pipeline run. Prefect stores it as the flow's parameters."""
+
+    root: str | None
+    mode: Mode
+    inputs: list[str]
+    selected: list[str]
+    intent: str
+    keep_going: bool
+    force: bool
 
 
 @operation
-def pipeline(
-    call: Call,
-    root: str | None = None,
-    mode: Mode = "a",
-    inputs: tuple[str, ...] = (),
-    selected: tuple[str, ...] = (),
-    intent: str = "",
-    keep_going: bool = False,
-    force: bool = False,
-    dry_run: bool = False,
-) -> Report | Preview:
-    request = Request.pipeline(
-        root,
-        call.cwd,
-        inputs,
-        mode=mode,
-        selected=selected,
-        intent=intent,
-        keep_going=keep_going,
-        force=force,
-    )
+def pipeline(call: Call, dry_run: bool = False, **parameters: Unpack[Pipeline]) -> Report | Preview:
+    request = Request.pipeline(cwd=call.cwd, **parameters)
     if dry_run:
         return preview(request, call.caller())
     _use_the_wait(call, request)
@@ -81,7 +75,7 @@ def follow(call: Call, flow: Flow[Any, Any], flow_run: FlowRun, caller: Caller) 
 def create_pipeline_run(call: Call, request: Request, *, deployed: bool) -> FlowRun:
     flow_runs = call.service.flow_runs
     deployment_id = call.service.registry.pipeline_of(request) if deployed else None
-    parameters = request.model_dump(mode="json", include=_PIPELINE_PARAMETERS)
+    parameters = request.model_dump(mode="json", include=set(Pipeline.__annotations__))
     return flow_runs.create(flows.pipeline, request.root.name, parameters, deployment_id)
 
 

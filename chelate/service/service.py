@@ -22,6 +22,7 @@ from chelate.service.embedded import EmbeddedServer
 from chelate.service.flow_runs import FlowRuns
 from chelate.service.operations import Call
 from chelate.service.registry import Registry
+from chelate.service.task_runs import PatientEvents
 from chelate.tasks import artifacts
 
 IDLE_SECONDS = float(os.environ.get("CHELATE_IDLE_SECONDS") or 30 * 60)
@@ -53,6 +54,8 @@ class Service:
 
     def serve(self) -> None:
         host().skills.warm()
+        if self.server:
+            EventsWorker.set_client_override(PatientEvents)
         self.flow_runs.recover_in_background()
         self.registry.start_soon()
         for part in _PARTS:

@@ -140,6 +140,17 @@ def test_runs_outlive_a_killed_server(service, sites):
     recover(service, sites)
 
 
+def test_a_task_whose_end_a_killed_server_lost_does_not_stay_running(service, sites):
+    flow_run_id = finish(sites["end"].start())[1]["flow_run_id"]
+    with service.prefect() as api:
+        task = {"flow_run_id": flow_run_id, "task_key": "lost", "dynamic_key": "0"}
+        made = api.post("/task_runs/", json=task | {"state": {"type": "RUNNING"}}).json()
+    assert made["state_type"] == "RUNNING"
+    service("service", "stop")
+    service("service", "start")
+    check_history(service, sites.values())
+
+
 def test_a_killed_command_cancels_its_run_unless_that_is_being_promoted(service, sites):
     sites = only(sites, *PROCESSES, "log", "lock")
     commands = arm(sites)
