@@ -10,7 +10,7 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from weakref import WeakSet
@@ -25,6 +25,9 @@ from chelate.sessions.processes import describe_exit, kill_tree
 from chelate.workspace.atomic import remove_tree
 
 IDLE_SECONDS = 600
+# Those that have been idle for this long keep no more memory than this among them.
+RESTING_SECONDS = 60
+MOST_RESTING_BYTES = 240 << 20
 MOST_IDLE = 24
 MOST_IDLE_BYTES = 600 << 20
 _LOG_TAIL = 20_000
@@ -83,6 +86,12 @@ class SkillProcess:
             return quiet and psutil.Process(self.pid).memory_info().rss < MOST_IDLE_BYTES
         except psutil.Error:
             return False
+
+    def own_bytes(self) -> int:
+        """The memory that closing it would free."""
+        with suppress(psutil.Error):
+            return int(psutil.Process(self.pid).memory_full_info().uss)
+        return 0
 
     def interrupt(self) -> None:
         """Wake the thread that is waiting for it."""
@@ -253,9 +262,19 @@ class SkillProcesses:
             process.close()
 
     def _reap(self) -> None:
-        while not self._closed.wait(IDLE_SECONDS / 10):
-            self._retire(lambda idle: [p for p in idle if _idle_for(p) > IDLE_SECONDS])
+        while not self._closed.wait(RESTING_SECONDS / 3):
+            self._retire(lambda idle: surplus(idle, time.monotonic()))
 
 
-def _idle_for(process: SkillProcess) -> float:
-    return time.monotonic() - process.idle_since
+def surplus(idle: Sequence[SkillProcess], now: float) -> list[SkillProcess]:
+    """Those to close: the long idle, and the older ones for which there is no room."""
+    room, unwanted = MOST_RESTING_BYTES, []
+    for process in reversed(idle):
+        if now - process.idle_since > IDLE_SECONDS:
+            unwanted.append(process)
+        elif now - process.idle_since > RESTING_SECONDS:
+            if (size := process.own_bytes()) > room:
+                unwanted.append(process)
+            else:
+                room -= size
+    return unwanted

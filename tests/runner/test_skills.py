@@ -2,6 +2,7 @@
 
 import os
 import socket
+from types import SimpleNamespace
 
 import psutil
 import pytest
@@ -9,6 +10,7 @@ from command import eventually, gates
 from projects import TABLE, add_skill, ran, rules
 
 from chelate.runner.confinement import landlock_version
+from chelate.runner.processes import surplus
 
 
 @pytest.fixture
@@ -196,3 +198,11 @@ def test_an_outage_is_not_cached(chelate, project, write):
     add_skill(write, "online", "result.transient = True", network=True)
     chelate.json("pipeline")
     assert ran(chelate.json("pipeline")) == {"online"}
+
+
+def test_resting_processes_keep_within_their_memory_and_the_newest_stay():
+    def resting(seconds, megabytes):
+        return SimpleNamespace(idle_since=-seconds, own_bytes=lambda: megabytes << 20)
+
+    idle = [resting(601, 1), resting(99, 20), resting(90, 100), resting(80, 200), resting(5, 500)]
+    assert surplus(idle, now=0) == [idle[2], idle[0]]
