@@ -75,7 +75,11 @@ def _read(page: PdfPage, at: Place, result: Result) -> str:
         if characters.count_chars() > MAX_PAGE_CHARACTERS:
             message = f"page {at.page} has more than {MAX_PAGE_CHARACTERS} characters"
             raise Unverifiable(message, at, rule="limit")
-        text = "\n\n".join(map(page_text, words_of(characters)))
+        directions = words_of(characters)
+    if not all(word.is_placed for words in directions for word in words):
+        message = f"page {at.page} is damaged: some of its text has no position"
+        raise Unverifiable(message, at, hint="Export the PDF again.", rule="unreadable-text")
+    text = "\n\n".join(map(page_text, directions))
     if not text:
         result.unchecked("no-text", f"page {at.page} has no text", at, hint=_OCR)
     elif len(text) < _STAMP_CHARACTERS and _is_mostly_picture(page):

@@ -1,14 +1,20 @@
 """Lines into reading order: down each column, and a table row by row."""
 
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
 from itertools import pairwise
 from statistics import median
+from typing import TypeVar
 
 from .lines import Line, lines_of
 from .words import Word
 
+T = TypeVar("T")
+Span = tuple[float, float]
+
 _PROSE_CHARACTERS = 18
 _MAX_CUTS = 30
+_MOST_COLUMNS = 50
 
 
 class _Block:
@@ -55,9 +61,9 @@ def _unzipped(lines: list[Line]) -> Iterator[Line]:
         if all(map(_is_prose, row))
         for cell in row[1:]
     ]
-    starts = sorted({round(left) for left, _ in seconds})
+    common = Counter(round(left) for left, _ in seconds).most_common(_MOST_COLUMNS)
     edges = seconds + [(line.left, line.size) for line in lines]
-    gutters = [x for x in starts if sum(abs(left - x) < 0.3 * size for left, size in edges) > 1]
+    gutters = [x for x, _ in common if sum(abs(left - x) < 0.3 * size for left, size in edges) > 1]
     for line, row in zip(lines, cells, strict=True):
         parts = [row[0]]
         for before, cell in pairwise(row):
@@ -83,22 +89,25 @@ def _in_order(blocks: list[_Block], depth: int = 0) -> list[_Block]:
 
 
 def _columns(blocks: list[_Block]) -> list[list[_Block]]:
-    return _divided(blocks, lambda block: (block.left, block.right))
+    return _divided(blocks, _width)
 
 
 def _bands(blocks: list[_Block], *, whole_page: bool) -> list[list[_Block]]:
     """Strips across the page. Those that share a gutter stay together, to be read as columns."""
     strips = _divided(blocks, lambda block: (-block.top, -block.bottom))
-    bands = [strips[0]]
+    bands, columns = [strips[0]], _spans(map(_width, strips[0]))
     for strip in strips[1:]:
         edges = [edge for edge in (strips[0], strips[-1]) if edge is strip or edge is bands[-1]]
         # A page number may stand in the gutter, or over one column.
         numbered = whole_page and any(len(e) == 1 and _is_short(e[0]) for e in edges)
-        joined = bands[-1] + strip
-        if not numbered and len(_columns(joined)) > 1 and _side_by_side(bands[-1], strip):
-            bands[-1] = joined
+        own = _spans(map(_width, strip))
+        joined = _spans(columns + own)
+        if not numbered and 1 < len(joined) < _MOST_COLUMNS and max(len(columns), len(own)) > 1:
+            bands[-1] += strip
+            columns = joined
         else:
             bands.append(strip)
+            columns = own
     return bands
 
 
@@ -106,14 +115,18 @@ def _is_short(block: _Block) -> bool:
     return len(block.lines) == 1 and block.right - block.left < 3 * block.lines[0].size
 
 
-def _side_by_side(*parts: list[_Block]) -> bool:
-    return any(len(_columns(part)) > 1 for part in parts)
+def _width(block: _Block) -> Span:
+    return block.left, block.right
 
 
-def _divided(
-    blocks: list[_Block], extent: Callable[[_Block], tuple[float, float]]
-) -> list[list[_Block]]:
-    parts: list[list[_Block]] = []
+def _spans(widths: Iterable[Span]) -> list[Span]:
+    """The stretches that they cover together."""
+    parts = _divided(widths, lambda width: width)
+    return [(part[0][0], max(right for _, right in part)) for part in parts]
+
+
+def _divided(blocks: Iterable[T], extent: Callable[[T], Span]) -> list[list[T]]:
+    parts: list[list[T]] = []
     reached = float("-inf")
     for block in sorted(blocks, key=extent):
         start, end = extent(block)

@@ -14,6 +14,7 @@ _CELL_GAP = 0.9
 _WORD_GAP = 0.2
 _SCRIPT_SIZE = 0.9
 _MIN_NUMBERED_LINES = 5
+_MOST_WORDS_IN_A_LINE = 500
 _STROKE_FIRST = re.compile("\u0338 ?(.)")
 
 
@@ -114,7 +115,8 @@ def _with_fractions(lines: list[Line]) -> list[Line]:
 def _is_fraction(above: Line, below: Line, beside: Line) -> bool:
     left, right = min(above.left, below.left), max(above.right, below.right)
     return (
-        abs(above.left + above.right - below.left - below.right) < 0.5 * beside.size
+        len(beside.words) < _MOST_WORDS_IN_A_LINE
+        and abs(above.left + above.right - below.left - below.right) < 0.5 * beside.size
         and 0.3 * beside.size < above.baseline - beside.baseline < 1.2 * beside.size
         and 0.3 * beside.size < beside.baseline - below.baseline < 1.2 * beside.size
         and -0.1 < max(left - beside.right, beside.left - right) / beside.size < _CELL_GAP

@@ -39,6 +39,11 @@ class Word:
     spaced: bool
     """Whether a space stands before it."""
 
+    @property
+    def is_placed(self) -> bool:
+        """False where a damaged page's transformations have overflowed."""
+        return math.isfinite(self.left + self.right + self.baseline + self.size)
+
 
 def words_of(page: PdfTextPage) -> list[list[Word]]:
     """The words in the order they are drawn, for each direction of text, the commonest first."""
