@@ -58,9 +58,9 @@ _TOKEN = re.compile(
     r"|(?<= )(?P<equals>¼)(?= [-−.\d])"
 )
 _SPACES = re.compile(r" {2,}")
-_SENTENCE_END = re.compile(
-    r"。|(?<!\bvs)(?<!\bal)(?<!\be\.g)(?<!\bi\.e)(?<!\bFig)(?<!\bcf)(?<!\badj)[.!?]"
-    r" +(?=[A-Z\u4e00-\u9fff])"
+SENTENCE_END = re.compile(
+    r"[。！？]|(?<!\bvs)(?<!\bal)(?<!\be\.g)(?<!\bi\.e)(?<!\bFig)(?<!\bEq)(?<!\bcf)(?<!\badj)[.!?]"
+    r"\s+(?=[A-Z\u4e00-\u9fff])"
 )
 
 
@@ -89,7 +89,7 @@ def flat_passages(document: Document) -> list[Passage]:
 
 def sentences(passage: Passage) -> Iterator[Sentence]:
     start = 0
-    for end in [*(stop.end() for stop in _SENTENCE_END.finditer(passage.text)), len(passage.text)]:
+    for end in [*(stop.end() for stop in SENTENCE_END.finditer(passage.text)), len(passage.text)]:
         if end > start:
             yield Sentence(passage.text[start:end], passage, start)
         start = end

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator
 
+from chelate.readers.documents.reference_list import REFERENCES_HEADING
+
 _PARAGRAPH = r"(?:[^\n]|\n(?![ \t]*\n))"
 _EVERYWHERE = [
     r"\$\$.*?(?:\$\$|\Z)",
@@ -50,7 +52,7 @@ _USE = re.compile(
 )
 _HEADING = re.compile(r"#+ |\\(?:sub)*section|\\paragraph")
 _REFERENCES = re.compile(
-    r"^(?:#* ?|\\section\*?\{)(?:References|Bibliography|Works Cited|参考文献)\}?$"
+    rf"^(?:#* ?|\\section\*?\{{){REFERENCES_HEADING.pattern}\}}?$"
     r".*?(?=^#|^\\section|^\\appendix|\Z)|\\begin\{thebibliography\}.*?(?:\\end\{thebib|\Z)",
     re.DOTALL | re.MULTILINE | re.IGNORECASE,
 )

@@ -8,14 +8,16 @@ from dataclasses import replace
 from difflib import unified_diff
 from pathlib import PurePosixPath
 
+from chelate.readers.documents.notebook import MAX_NOTEBOOK_BYTES, Notebook
+from chelate.readers.documents.reading import MAX_TEXT_BYTES
+from chelate.readers.includes import LATEX_SUFFIXES
 from chelate.readers.text import decode
-from chelate.skill import CorruptInput, Job, Place, Result, SkillOptions, Unverifiable
+from chelate.skill import Job, Place, Result, SkillOptions, Unverifiable
 
 from .editing import edit, find
 from .traces import Rule, Trace
 from .word import WordFile
 
-LARGEST = 50_000_000
 MOST_ALIKE = 20
 _NAMES: dict[Rule, str] = {
     "chat-leftover": "left over from a chat",
@@ -35,8 +37,9 @@ def run(job: Job[Options]) -> Result:
     source = job.input
     if "material/downloaded/" in source.path:
         return Result()
-    if source.suffix != ".docx" and source.file.stat().st_size > LARGEST:
-        raise Unverifiable(f"this file is over {LARGEST // 10**6} MB", rule="limit")
+    largest = MAX_NOTEBOOK_BYTES if source.suffix == ".ipynb" else MAX_TEXT_BYTES
+    if source.suffix != ".docx" and source.file.stat().st_size > largest:
+        raise Unverifiable(f"this file is over {largest // 10**6} MB", rule="limit")
     cleaner = _Cleaner(job)
     {".docx": cleaner.word, ".ipynb": cleaner.notebook}.get(source.suffix, cleaner.text)()
     return cleaner.finish()
@@ -60,24 +63,20 @@ class _Cleaner:
             self._copy.write_text(cleaned, "utf-8", newline="\r\n" if "\r\n" in raw else "\n")
 
     def word(self) -> None:
-        file = WordFile(self._source.file)
+        file = WordFile(self._source)
         _, traces = self._clean(file.text, Place(self._source.path), file.keep)
         if self._edits:
             file.save(traces, self._copy)
 
     def notebook(self) -> None:
-        try:
-            notebook = json.loads(self._source.file.read_bytes())
-            cells = enumerate(notebook["cells"], 1)
-            prose = [(n, c, "".join(c["source"])) for n, c in cells if c["cell_type"] == "markdown"]
-        except (ValueError, KeyError, TypeError, RecursionError):
-            raise CorruptInput("this is not a valid notebook", hint="Save it again.") from None
-        for number, cell, text in prose:
-            cleaned, _ = self._clean(text, Place(self._source.path, line=1, cell=number))
-            if cleaned != text:
-                cell["source"] = cleaned.splitlines(keepends=True)
+        notebook = Notebook.of(self._source)
+        for number, (kind, text, cell) in enumerate(notebook.cells, 1):
+            if kind == "markdown":
+                cleaned, _ = self._clean(text, Place(self._source.path, line=1, cell=number))
+                if cleaned != text:
+                    cell["source"] = cleaned.splitlines(keepends=True)
         if self._edits:
-            saved = json.dumps(notebook, indent=1, ensure_ascii=False)
+            saved = json.dumps(notebook.json, indent=1, ensure_ascii=False)
             self._copy.write_text(f"{saved}\n", "utf-8", errors="backslashreplace")
 
     def finish(self) -> Result:
@@ -93,7 +92,7 @@ class _Cleaner:
     def _clean(
         self, text: str, start: Place, keep: Iterable[tuple[int, int]] = ()
     ) -> tuple[str, list[Trace]]:
-        latex = self._source.suffix in (".tex", ".ltx")
+        latex = self._source.suffix in LATEX_SUFFIXES
         traces = find(text, latex=latex, filler=self._job.options.filler, keep=keep)
         self._result.checked(start.path, sum(bool(p.strip()) for p in text.split("\n\n")))
         for trace in traces:

@@ -2,18 +2,17 @@
 
 import html
 import re
-import zlib
 from bisect import bisect_right
 from collections.abc import Sequence
 from pathlib import Path
-from zipfile import BadZipFile, ZipFile
+from zipfile import ZipFile
 
-from chelate.skill import CorruptInput, Unverifiable
+from chelate.readers.documents.word.package import MAX_XML_BYTES, open_package
+from chelate.skill import Input, Unverifiable
 
 from .traces import Trace
 
-_BODY = "word/document.xml"
-_LARGEST = 200 << 20
+_LARGEST = 1_000_000_000
 _TOKEN = re.compile(
     r"<w:t(?: [^<>]*)?>(?P<words>[^<]*)</w:t>|(?P<end></w:p>)|(?P<gap><w:(?:tab|br)/>)"
     r"|<w:pStyle w:val=\"(?P<style>[^\"]*)\"|w:fldCharType=\"(?P<field>begin|end)\""
@@ -23,17 +22,14 @@ _KEPT_STYLE = re.compile("Quot|Block|Code|Bibliograph")
 
 
 class WordFile:
-    def __init__(self, file: Path) -> None:
-        try:
-            with ZipFile(file) as archive:
-                if sum(part.file_size for part in archive.infolist()) > 5 * _LARGEST or (
-                    archive.getinfo(_BODY).file_size > _LARGEST
-                ):
-                    raise Unverifiable("this file unpacks to too much to edit", rule="limit")
-                self._parts = [(part, archive.read(part)) for part in archive.infolist()]
-                self._xml = archive.read(_BODY).decode()
-        except (BadZipFile, KeyError, UnicodeError, zlib.error, EOFError, RuntimeError):
-            raise CorruptInput("this is not a readable Word file", hint="Save it again.") from None
+    def __init__(self, source: Input) -> None:
+        with open_package(source) as package:
+            archive, self._body = package.archive, package.main
+            unpacked = sum(part.file_size for part in archive.infolist())
+            if unpacked > _LARGEST or archive.getinfo(self._body).file_size > MAX_XML_BYTES:
+                raise Unverifiable("this file unpacks to too much to edit", rule="limit")
+            self._parts = [(part, archive.read(part)) for part in archive.infolist()]
+            self._xml = archive.read(self._body).decode()
         self.keep: list[tuple[int, int]] = []
         """Spans of `text` in quotations, code, and fields such as citations."""
         self._runs: list[tuple[int, str, tuple[int, int]]] = []
@@ -75,4 +71,4 @@ class WordFile:
         body = "".join([*pieces, self._xml[done:]]).encode()
         with ZipFile(target, "w") as archive:
             for part, content in self._parts:
-                archive.writestr(part, body if part.filename == _BODY else content)
+                archive.writestr(part, body if part.filename == self._body else content)

@@ -3,6 +3,8 @@
 import re
 from dataclasses import dataclass
 
+from chelate.readers.prose import SENTENCE_END
+
 _DENIED = re.compile(
     r"\b(?:false|wrong|incorrect|mistake|misconception|fallac|contradict|absurd|erroneous|naive"
     r"|naïve|whether|no solution|impossible|tempting|typo|misprint|common error|hallucinat"
@@ -55,7 +57,6 @@ _ESTIMATED = re.compile(
 )
 _RESCALED = re.compile(r"\bscale\b|\b(?:thousand|million|billion|trillion)\b|比例尺|[万亿]", re.I)
 _COMPLEX = re.compile(r"complex|imaginary|复数|虚数", re.I)
-_SENTENCE_END = re.compile(r"(?<!\bEq)(?<!e\.g)(?<!i\.e)[.!?]\s+(?=[A-Z])|[。！？]")
 
 
 @dataclass(frozen=True)
@@ -72,12 +73,12 @@ class Wording:
     @property
     def lead(self) -> str:
         """The formula's sentence, up to the formula."""
-        return str(_SENTENCE_END.split(f"{self.before} A")[-1][:-1])
+        return str(SENTENCE_END.split(f"{self.before} A")[-1][:-1])
 
     @property
     def tail(self) -> str:
         closed = self.within.rstrip().endswith(".") or self.after[:1].isupper()
-        return "" if closed else str(_SENTENCE_END.split(self.after)[0])
+        return "" if closed else str(SENTENCE_END.split(self.after)[0])
 
     def _in_sentence(self, pattern: re.Pattern[str]) -> bool:
         return bool(pattern.search(f"{self.lead} {self.within} {self.tail}"))

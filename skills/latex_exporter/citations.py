@@ -6,6 +6,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from chelate.readers.bibliography import Entry, read_bibliography
+from chelate.readers.bibliography.model import INHERITED
 from chelate.readers.documents import Document
 from chelate.skill import Input
 from chelate.skill.brevity import some_of
@@ -16,7 +17,6 @@ from .pandoc import Node, node
 
 _NAMED_KINDS = {"fig": "Figure", "tbl": "Table", "eq": "Equation", "sec": "Section"}
 _CROSS_REFERENCE = re.compile(rf"({'|'.join(_NAMED_KINDS)})[-:]", re.IGNORECASE)
-_INHERITED = ("author", "editor", "year", "date", "booktitle", "journal", "journaltitle")
 _NOT_PRINTED = frozenset(["abstract", "file", "annote", "keywords", "crossref"])
 
 
@@ -57,7 +57,7 @@ def _entries(source: Input, document: Document, warn: Warn) -> dict[str, Entry]:
     """By key in lower case, as BibTeX matches them."""
     entries: dict[str, Entry] = {}
     for named in document.bibliographies:
-        found = source.beside(named.name)
+        found = source.beside(named.name) or source.files.locate(named.name)
         if not found or found.suffix not in (".bib", ".bibtex"):
             warn("missing-reference", f"the bibliography {named.name} is absent, or is not BibTeX")
             continue
@@ -90,6 +90,6 @@ def _with_list(tree: Node, entries: list[Entry]) -> Node:
 
 
 def _as_bibtex(entry: Entry) -> str:
-    names = [name for name in dict.fromkeys([*entry.named, *_INHERITED]) if entry.get(name)]
+    names = [name for name in dict.fromkeys([*entry.named, *INHERITED]) if entry.get(name)]
     fields = (f"{name} = {{{entry.get(name)}}}" for name in names if name not in _NOT_PRINTED)
     return f"@{entry.type}{{{entry.key},\n" + ",\n".join(fields) + "\n}\n"

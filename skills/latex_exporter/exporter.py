@@ -15,7 +15,7 @@ from . import pandoc
 from .citations import with_references
 from .cleaning import cleaned
 from .figures import embedded, find_picture, keep_picture, picture_bytes
-from .manuscript import Warn, read_manuscript
+from .manuscript import Warn, as_tree
 from .pandoc import Node, node
 from .reports import report_blocks
 from .tex import compile_tex, write_tex
@@ -107,7 +107,7 @@ def _manuscript(source: Input, job: Job[Options], warn: Warn) -> Node | None:
         return keep_picture(find_picture(source, name, document.included), job.output)
 
     try:
-        tree = read_manuscript(source, document, warn)
+        tree = as_tree(source, document, warn)
         _start_headings_at_one(tree)
         # Other fields could name files to read, or hold TeX for the preamble.
         tree["meta"] = _title_page(tree["meta"])

@@ -1,6 +1,5 @@
 """A manuscript as pandoc's tree. Its parts are put in place here, since pandoc may open no file."""
 
-import json
 import re
 from collections.abc import Callable
 
@@ -9,6 +8,7 @@ from chelate.readers.documents.draft import numbered
 from chelate.readers.documents.latex.expansion import CODE_MARK, Expansion
 from chelate.readers.documents.latex.macros import DEFINERS
 from chelate.readers.documents.latex.vocabulary import SILENT
+from chelate.readers.documents.notebook import Notebook
 from chelate.readers.documents.reading import Reading
 from chelate.readers.includes import LATEX_SUFFIXES, MARKDOWN_SUFFIXES, markdown_targets
 from chelate.readers.text import read_text
@@ -43,7 +43,7 @@ _HTML_IMAGE = re.compile(r"""<img\b[^<>]*\bsrc=["']([^"'<>]+)["'][^<>]*>""")
 _HTML_SCRIPT = re.compile(r"<(su[bp])>([^<>\s]+)</\1>")
 
 
-def read_manuscript(source: Input, document: Document, warn: Warn) -> Node:
+def as_tree(source: Input, document: Document, warn: Warn) -> Node:
     if source.suffix in LATEX_SUFFIXES:
         tree, messages = pandoc.read(_flat_latex(source, warn), "latex")
         if skipped := sorted(set(_SKIPPED.findall(messages))):
@@ -126,9 +126,8 @@ def _flat_markdown(source: Input, main: Input, warn: Warn, above: tuple[str, ...
 
 def _notebook_as_markdown(source: Input) -> str:
     parts = []
-    for cell in json.loads(read_text(source.file, source.path)).get("cells", []):
-        text = "".join(cell.get("source", ""))
-        if cell["cell_type"] != "code":
+    for kind, text, cell in Notebook.of(source).cells:
+        if kind != "code":
             for name, attachment in (cell.get("attachments") or {}).items():
                 text = text.replace(f"attachment:{name}", _picture(attachment))
             parts.append(text)

@@ -1,7 +1,6 @@
 """Runs a query at each service, and merges what they give."""
 
 import json
-import re
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from itertools import zip_longest
@@ -11,6 +10,7 @@ from pydantic import Field
 from chelate.readers.bibliography.wording import surname, words
 from chelate.skill import Job, Place, Result, SkillOptions, Unverifiable
 from chelate.skill.lookup import Lookup, SearchService, Work
+from chelate.skill.markdown import plain
 
 from .bibtex import entry, keyed
 
@@ -88,10 +88,7 @@ def _write(job: Job[Options], query: str, works: dict[str, Work]) -> None:
 
 
 def _summary(works: dict[str, Work]) -> str:
-    def literal(text: str) -> str:
-        return re.sub(r"[\\`*_\[\]<>&$~|]", r"\\\g<0>", text)
-
-    lines = [f"- `{key}`: {literal(work.title)}" for key, work in list(works.items())[:_SHOWN]]
+    lines = [f"- `{key}`: {plain(work.title)}" for key, work in list(works.items())[:_SHOWN]]
     if len(works) > _SHOWN:
         lines.append(f"- and {len(works) - _SHOWN} more, in literature.json")
     return "\n".join(lines)

@@ -1,28 +1,21 @@
 """Citation keys against the entries that define them."""
 
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 from typing import Any
 
 from chelate.readers.bibliography import Bibliography, Entry
-from chelate.readers.documents import READABLE, Document, Mention
+from chelate.readers.documents import Document, Mention
 from chelate.readers.includes import LATEX_SUFFIXES
-from chelate.readers.text import read_text
 from chelate.skill import Input, Result
 from chelate.skill.brevity import some_of
 
+from .conventions import YEAR
 from .library import Library
 from .spelling import corrections
 
 _LINKS = ("crossref", "xref", "xdata", "entryset", "related")
-_BRACKETS = re.compile(r"\[[^\[\]]*+\]")
-_BRACKETED_KEY = re.compile(r"(?<![\w.])@([^\s;,\]]*[^\s;,.:\]])")
-_INLINE_ID = re.compile(r"""^[ -]*+id: *+["']?([^\s"']+)""", re.MULTILINE)
-_SETTING = re.compile(r"^ *+bibliography:(.*+(?:\n *+- .*+)*+)", re.MULTILINE)
-_FILE = re.compile(r"(?<![\w./-])[\w./-]+\.(?:bib|json|ya?ml)\b")
-_YEAR = re.compile(r"(?:1[6-9]|20)[0-9]{2}")
 
 
 @dataclass
@@ -84,11 +77,8 @@ def check_citations(
 
 def _named(source: Input, document: Document, library: Library) -> _Sources | None:
     """The bibliographies that the manuscript names, and the list that it holds itself."""
-    names = [*(named.name for named in document.bibliographies), *_project_wide(source)]
-    sources = _Sources(listed={key.name for key in document.listed_keys})
-    for matter in document.of("code")[:1]:
-        if matter.language == "yaml" and "references:" in matter.text:
-            sources.listed.update(_INLINE_ID.findall(matter.text))
+    names = [named.name for named in document.bibliographies]
+    sources = _Sources(listed={key.name for key in document.listed_keys + document.inline_keys})
     if not names and not sources.listed:
         return None
     for name in dict.fromkeys(names):
@@ -100,17 +90,6 @@ def _named(source: Input, document: Document, library: Library) -> _Sources | No
         else:
             sources.doubt = f"{name} {'could not be read' if file else 'is not in the project'}"
     return sources
-
-
-def _project_wide(source: Input) -> list[str]:
-    """The bibliographies that Quarto adds to a document's own, as paths from its folder."""
-    names = []
-    for up in range(source.path.count("/") + 1 if source.suffix == ".qmd" else 0):
-        for name in ("_metadata.yml", "_quarto.yml"):
-            if settings := source.beside("../" * up + name):
-                lines = _SETTING.findall(read_text(settings.file, settings.path))
-                names += ["../" * up + file for line in lines for file in _FILE.findall(line)]
-    return names
 
 
 def _unnamed(source: Input, document: Document, library: Library) -> _Sources:
@@ -140,12 +119,7 @@ def _by_key(files: Sequence[Bibliography], result: Result) -> dict[str, Entry]:
 
 def _without_handles(document: Document, folded: dict[str, str], result: Result) -> list[Mention]:
     """Markdown's citations, less each bare `@name` that may be a person or a decorator."""
-    bracketed = {
-        key
-        for passage in document.of(*READABLE)
-        for group in _BRACKETS.findall(passage.text)
-        for key in _BRACKETED_KEY.findall(group)
-    }
+    bracketed = {citation.name for citation in document.citations if not citation.bare}
     # `[@name]` is a link if a definition points it at a profile.
     bracketed -= {link.name.rstrip("/").rpartition("/")[2] for link in document.links}
     bare = (c.name.lower() for c in document.citations if c.name not in bracketed)
@@ -155,7 +129,7 @@ def _without_handles(document: Document, folded: dict[str, str], result: Result)
     citations = []
     for citation in document.citations:
         name = citation.name
-        like_a_key = name.lower() in near or (_YEAR.search(name) and not name[0].isdigit())
+        like_a_key = name.lower() in near or (YEAR.search(name) and not name[0].isdigit())
         if name.lower() in folded or name in bracketed or (like_a_key and scholarly):
             citations.append(citation)
         elif document.bibliographies:

@@ -27,7 +27,7 @@ class Library:
     def near(self, manuscript: Input) -> list[Input]:
         """The bibliographies in a manuscript's folder, then the others that were given."""
         folder = posixpath.dirname(manuscript.path)
-        on_disk = sorted(file.name for file in (manuscript.files.root / folder).glob("*.bib"))
+        on_disk = sorted(f.name for f in (manuscript.files.root / folder).glob("*.[Bb][Ii][Bb]"))
         return [*filter(None, map(manuscript.beside, on_disk)), *self._given]
 
     def read(self) -> list[Bibliography]:

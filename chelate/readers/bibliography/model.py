@@ -11,7 +11,7 @@ from chelate.readers.bibliography.identifiers import parse_doi
 from chelate.readers.bibliography.wording import plain, split_names
 
 # A chapter shares these with its book. It does not share a title or an identifier.
-_INHERITED = frozenset({"author", "editor", "year", "date", "booktitle", "journal", "journaltitle"})
+INHERITED = ("author", "editor", "year", "date", "booktitle", "journal", "journaltitle")
 _YEAR = re.compile(r"(?<![0-9])[12][0-9]{3}(?![0-9])")
 
 
@@ -46,7 +46,7 @@ class Entry:
         """The TeX of the first of these fields that it has, or inherits by `crossref`."""
         for name in names:
             found = self.named.get(name)
-            if not found and self.parent and name in _INHERITED:
+            if not found and self.parent and name in INHERITED:
                 found = self.parent.named.get(name)
             if found and (value := found.value.strip()):
                 return value

@@ -4,16 +4,8 @@ import re
 import unicodedata
 from functools import cache
 
-from pylatexenc.latex2text import get_default_latex_context_db
+from chelate.readers.tex import ACCENTS, MACROS
 
-_ACCENTS = dict(
-    zip(
-        "`'^~=u.\"rHvdckb",
-        "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0323\u0327\u0328\u0331",
-        strict=True,
-    )
-)
-_MACROS = get_default_latex_context_db()
 _TEX = re.compile(
     r"""\\(?P<accent>[`'^~=."]|[urHvdckb](?![A-Za-z]))[\s{]{0,4}+
         (?:\\(?P<dotless>[ij])(?![A-Za-z])\ ?|(?P<letter>[^\W\d_]))
@@ -39,7 +31,7 @@ def plain(tex: str) -> str:
 def _printed(match: re.Match[str]) -> str:
     if accent := match["accent"]:
         letter = match["dotless"] or match["letter"]
-        return unicodedata.normalize("NFC", letter + _ACCENTS[accent])
+        return unicodedata.normalize("NFC", letter + ACCENTS[accent])
     if symbol := match["symbol"]:
         return symbol if symbol in "&%$#_{}" else " " if symbol in "\\,; \n" else ""
     return _macro(match["macro"]) if match["macro"] else _SIGNS.get(match[0], "")
@@ -51,7 +43,7 @@ def _macro(name: str) -> str:
         return name
     if name in ("textbraceleft", "textbraceright"):
         return "{" if name.endswith("left") else "}"
-    text = getattr(_MACROS.get_macro_spec(name), "simplify_repl", None)
+    text = getattr(MACROS.get_macro_spec(name), "simplify_repl", None)
     return text if isinstance(text, str) and "%" not in text and name != "today" else ""
 
 

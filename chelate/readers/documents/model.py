@@ -79,10 +79,14 @@ class Document:
     """The bibliography files that it names, relative to the document's folder."""
     listed_keys: list[Mention] = field(default_factory=list)
     """Keys that it defines itself, as with `\\bibitem`."""
+    inline_keys: list[Mention] = field(default_factory=list)
+    """Keys of the references that its front matter holds."""
     figures: list[Mention] = field(default_factory=list)
     included: list[str] = field(default_factory=list)
     """The project paths of the files that were read as parts of it."""
     missing_inputs: list[Mention] = field(default_factory=list)
+    missing_parts: list[Mention] = field(default_factory=list)
+    """The missing inputs that would have been text, which those of a preamble are not."""
     links: list[Mention] = field(default_factory=list)
     """The addresses of its hyperlinks, which the text may not show."""
     external_documents: list[Mention] = field(default_factory=list)

@@ -13,6 +13,7 @@ from chelate.readers.documents.latex.formulas import add_formula
 from chelate.readers.documents.model import Kind, Mention, Passage
 from chelate.readers.documents.reading import Reading
 from chelate.readers.scripts import lowered, raised
+from chelate.readers.tex import ACCENTS
 
 _NEXT = re.compile(
     rf"\\(?:([a-zA-Z@]+)\*?|(?s:(.)))|\$\$?|[{{}}&~{CODE_MARK}]|\n[ \t]*\n|---?|``|''"
@@ -308,7 +309,7 @@ class Body(Cursor):
 _HANDLERS: dict[str, Callable[[Body], None]] = {
     **{name: partial(Body._block, kind=kind) for name, kind in vocabulary.BLOCKS.items()},
     **{name: partial(Body._block, kind=kind, note=True) for name, kind in vocabulary.NOTES.items()},
-    **{name: partial(Body._accent, mark=mark) for name, mark in vocabulary.ACCENTS.items()},
+    **{name: partial(Body._accent, mark=mark) for name, mark in ACCENTS.items()},
     **{name: partial(Body._refer, name=name) for name in vocabulary.CROSS_REFERENCES},
     **{name: partial(Body._list, name=name) for name in vocabulary.FILE_LISTS},
     **{name: partial(Body._quantity, name=name) for name in quantities.QUANTITIES},

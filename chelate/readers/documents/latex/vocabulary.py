@@ -3,9 +3,8 @@
 import re
 import unicodedata
 
-from pylatexenc.latex2text import get_default_latex_context_db
-
 from chelate.readers.documents.model import Kind
+from chelate.readers.tex import MACROS
 
 
 def _names(listed: str) -> frozenset[str]:
@@ -94,18 +93,11 @@ STRUCTURAL = frozenset(
     ]
 )
 
-ACCENTS = dict(
-    zip(
-        "`'^~=u.\"rHvdckb",
-        "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0323\u0327\u0328\u0331",
-        strict=True,
-    )
-)
 LIGATURES = {"~": " ", "--": "–", "---": "—", "``": "“", "''": "”"}
 SYMBOLS: dict[str, str] = {
     **{
         spec.macroname: spec.simplify_repl
-        for spec in get_default_latex_context_db().iter_macro_specs()
+        for spec in MACROS.iter_macro_specs()
         if isinstance(spec.simplify_repl, str) and len(spec.simplify_repl) == 1
     },
     **{

@@ -1,9 +1,8 @@
 """YAML front matter, and the options of code chunks."""
 
-import posixpath
 import re
 from collections.abc import Iterator
-from pathlib import PurePosixPath
+from contextlib import suppress
 
 import yaml
 
@@ -16,6 +15,7 @@ from chelate.readers.source import Input
 
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(?=[\w#\"'])(.*?)\n(?:---|\.\.\.)[ \t]*(?=\n|\Z)", re.S)
 _MAX_FRONT_MATTER = 200_000
+_SETTINGS = ("_metadata.yml", "_metadata.yaml", "_quarto.yml", "_quarto.yaml")
 _TEXT_FIELDS: dict[str, Kind] = {"title": "heading", "subtitle": "heading", "abstract": "prose"}
 _CHUNK_NAME = re.compile(r"```\{\w+[ ,]+(?:label *= *)?[\"']?([\w.-]+)[\"']? *[,}]")
 _CHUNK_ID = re.compile(r"(?<=[{ ])#([\w:.-]+)")
@@ -31,40 +31,65 @@ def read_front_matter(reading: Reading, whole: Passage) -> Passage:
     if not found:
         return whole
     matter = whole.cut(*found.span(1))
-    if not (fields := list(_fields(matter.text))):
+    root = _composed(matter.text)
+    if not (fields := list(_fields(root, set()))):
         return whole
     reading.code(matter, "yaml", display=True)
     for name, value in fields:
-        _read_field(reading, name, value, matter)
+        if isinstance(value, yaml.ScalarNode):
+            _read_field(reading, name, value, matter)
+        elif name == "references":
+            reading.document.inline_keys += _mentions(value, "id", matter)
+    reading.document.bibliographies += _mentions(root, "bibliography", matter)
     return whole.cut(found.end())
 
 
 def read_project_settings(reading: Reading, source: Input) -> None:
-    """A Quarto project names its bibliography once, for all the documents below it."""
-    folders = [str(folder) for folder in PurePosixPath(source.path).parents]
-    if not (settings := reading.find(["_quarto.yml", "_quarto.yaml"], folders)):
-        return
-    for name, value in _fields(reading.text_of(settings)[:_MAX_FRONT_MATTER]):
-        if name == "bibliography":
-            file = posixpath.join("/", posixpath.dirname(settings.path), value.value)
-            place = Place(settings.path, value.start_mark.line + 1)
-            named = Mention(posixpath.relpath(file, posixpath.join("/", folders[0])), place)
-            reading.document.bibliographies.append(named)
+    """A Quarto project or folder names its bibliography once, for all the documents below it."""
+    for up in range(source.path.count("/") + 1):
+        for settings in filter(None, (source.beside("../" * up + name) for name in _SETTINGS)):
+            root = _composed(reading.text_of(settings)[:_MAX_FRONT_MATTER])
+            for file in _anywhere(root, "bibliography"):
+                place = Place(settings.path, file.start_mark.line + 1)
+                reading.document.bibliographies.append(Mention("../" * up + file.value, place))
 
 
-def _fields(text: str) -> Iterator[tuple[str, yaml.ScalarNode]]:
-    """Each top-level field's value, or each item of its list. Nothing, if the YAML is broken."""
-    try:
-        mapping = yaml.compose(text, yaml.SafeLoader)
-    except yaml.YAMLError:
-        return
-    seen = set()
+def _composed(text: str) -> yaml.Node | None:
+    """None if the YAML is broken."""
+    with suppress(yaml.YAMLError):
+        root: yaml.Node | None = yaml.compose(text, yaml.SafeLoader)
+        return root
+    return None
+
+
+def _fields(mapping: yaml.Node | None, seen: set[int]) -> Iterator[tuple[str, yaml.Node]]:
+    """Each field's value, or each item of its list. An alias could repeat one without end."""
     for key, value in mapping.value if isinstance(mapping, yaml.MappingNode) else []:
-        for item in value.value if isinstance(value, yaml.SequenceNode) else [value]:
-            # An alias could repeat one long value any number of times.
-            if isinstance(item, yaml.ScalarNode) and item.value and id(item) not in seen:
+        if id(value) in seen:
+            continue
+        items = value.value if isinstance(value, yaml.SequenceNode) else [value]
+        for item in items:
+            if item.value and id(item) not in seen:
                 seen.add(id(item))
-                yield str(key.value), item
+                yield key.value if isinstance(key, yaml.ScalarNode) else "", item
+        seen.add(id(value))
+
+
+def _anywhere(root: yaml.Node | None, wanted: str) -> Iterator[yaml.ScalarNode]:
+    """The values of a field at any depth, since each output format can have its own."""
+    seen: set[int] = set()
+    pending = [root]
+    while pending:
+        for name, value in _fields(pending.pop(), seen):
+            if not isinstance(value, yaml.ScalarNode):
+                pending.append(value)
+            elif name == wanted:
+                yield value
+
+
+def _mentions(root: yaml.Node | None, field: str, matter: Passage) -> list[Mention]:
+    values = _anywhere(root, field)
+    return [Mention(value.value.strip(), matter.place(value.start_mark.index)) for value in values]
 
 
 def _read_field(reading: Reading, name: str, value: yaml.ScalarNode, matter: Passage) -> None:
@@ -74,9 +99,7 @@ def _read_field(reading: Reading, name: str, value: yaml.ScalarNode, matter: Pas
     elif value.style:
         start, end = start + 1, end - 1
     written = matter.cut(start, end)
-    if name == "bibliography":
-        reading.document.bibliographies.append(Mention(value.value.strip(), written.place()))
-    elif name == "header-includes":
+    if name == "header-includes":
         expanded(reading, written)
     elif name == "nocite":
         reading.document.cites_all |= "@*" in value.value

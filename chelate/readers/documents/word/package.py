@@ -18,7 +18,7 @@ _DAMAGE = (BadZipFile, KeyError, ParseError, zlib.error, EOFError, ValueError, O
 
 class Package:
     def __init__(self, archive: ZipFile, path: str) -> None:
-        self._archive = archive
+        self.archive = archive
         self._path = path
         self._expanded = 0
         self.main = next(
@@ -31,11 +31,11 @@ class Package:
 
         Math keeps the prefix `m:`, because it reuses the names of text's elements.
         """
-        self._expanded += self._archive.getinfo(name).file_size
+        self._expanded += self.archive.getinfo(name).file_size
         if self._expanded > MAX_XML_BYTES:
             message = f"this document expands to more than {MAX_XML_BYTES // 1_000_000} MB of XML"
             raise Unverifiable(message, Place(self._path), rule="limit")
-        root = fromstring(self._archive.read(name))
+        root = fromstring(self.archive.read(name))
         names: dict[str, str] = {}
         for element in root.iter():
             if element.tag not in names:
@@ -50,7 +50,7 @@ class Package:
         """The kind and the target of each thing that a part refers to, by its id."""
         folder, file = posixpath.split(name)
         listing = posixpath.join(folder, "_rels", f"{file}.rels")
-        if listing not in self._archive.NameToInfo:
+        if listing not in self.archive.NameToInfo:
             return {}
         found = {}
         for relation in self.part(listing):
