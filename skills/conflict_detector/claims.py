@@ -13,9 +13,19 @@ from chelate.readers.numerals import NUMBER, readings
 from chelate.readers.prose import flatten
 from chelate.skill import Place
 
-_BOUNDS = {"<": operator.lt, "≤": operator.le, ">": operator.gt, "≥": operator.ge}
+from .wording import HEDGE
+
+_BOUNDS = {
+    re.compile(rf"(?i)(?:{words}) ?$"): holds
+    for words, holds in [
+        (r"≤|<=|\bat most|\bno (?:more|greater|larger) than|不超过", operator.le),
+        (r"≥|>=|\bat least|\bno (?:less|smaller) than|至少|不低于", operator.ge),
+        (r"<|(?<!not )\b(?:less|smaller|lower) than|(?<!不)[小低]于", operator.lt),
+        (r"(?<!-)>|(?<!not )\b(?:more|greater|larger|higher) than|(?<!不)[大高]于", operator.gt),
+    ]
+}
 _PERCENT = re.compile(r" ?(?:%|per ?cent\b)")
-_HEDGE = re.compile(r"(?:about|around|approximately|roughly|≈|约为?) ?$")
+_HEDGE = re.compile(rf"{HEDGE} ?$")
 _LOOKALIKES = {"'": "['’]", "’": "['’]", '"': '["“”]', "-": "[-—]+"}
 
 
@@ -67,8 +77,9 @@ class Printed:
 
     def agrees_with(self, value: Decimal) -> bool:
         numerals, values = readings(self.text), self.on_its_scale(value)
-        if bound := _BOUNDS.get(self.before.rstrip()[-1:]):
-            return bool(bound(values[0], numerals[0].value))
+        for bound, holds in _BOUNDS.items():
+            if bound.search(self.before):
+                return bool(holds(values[0], numerals[0].value))
         if _HEDGE.search(self.before):
             numerals = [n.without_trailing_zeros() if n.decimals == 0 else n for n in numerals]
         return any(numeral.stands_for(exact) for numeral in numerals for exact in values)

@@ -13,6 +13,7 @@ from chelate.readers.numerals import numeral
 from chelate.readers.prose import flat_passages
 from chelate.skill import Input, InputError, Job, Place, Result, SkillOptions
 from chelate.skill.brevity import fold_alike
+from chelate.skill.manuscript import read_manuscript
 from chelate.skill.values import NoValue, load, look_up, numbers_in
 
 from .backing import Outputs, claim_text, result_numbers
@@ -39,7 +40,7 @@ def run(job: Job[Options]) -> Result:
         if "document" in source.kinds:
             job.progress(source.path)
             with result.reading(source.path):
-                documents[source.path] = flat_passages(read_document(source))
+                documents[source.path] = flat_passages(read_manuscript(source, result))
     stated = ((path, s) for path, passages in documents.items() for s in statements_in(passages))
     compare_all(stated, families(documents), result)
     claimed = _Claims(job, documents, result).check_all()

@@ -12,14 +12,13 @@ from chelate.readers.prose import Sentence, sentences
 from chelate.readers.units import Unit, unit_at
 from chelate.skill import Place
 
-from .wording import FILLER, POINTER, PREPOSITIONS, case_markers, content
+from .wording import FILLER, HEDGE, POINTER, PREPOSITIONS, case_markers, content
 
-_HEDGE = r"(?:about|around|approximately|roughly|nearly|some|≈|大?约为?)"
 _VALUE = re.compile(
     r"(?P<link>(?<![<>!=])=|≈|(?<=[a-z]):(?= )"
     r"|\b(?:is|was|were|are|equals|of|be|set to|recruited|enrolled"
     r"|(?:achiev|reach|attain|obtain)(?:e?s|e?d|e)?(?= [\d.]+ ?% ))\b"
-    rf"|[为是]|等于) ?(?P<hedge>{_HEDGE} ?)?(?P<number>{NUMBER})(?: ?± ?{NUMBER})?"
+    rf"|[为是]|等于) ?(?P<hedge>{HEDGE} ?)?(?P<number>{NUMBER})(?: ?± ?{NUMBER})?"
 )
 _SYMBOL = re.compile(
     r"(?:^|(?<=[(,:;])|(?<=[A-Za-z]{2} )|(?<=[\u4e00-\u9fff,;:]) ?)([^\W\d]\w?(?:_\w+)?) ?$"

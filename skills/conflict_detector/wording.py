@@ -5,6 +5,7 @@ import re
 _WORD = re.compile(r"[^\W\d_\u4e00-\u9fff][^\W\u4e00-\u9fff]*|\d+(?:\.\d+)?|[\u4e00-\u9fff]")
 # Citations and pointers say where a number comes from, not what it is of.
 POINTER = re.compile(r"@[\w:.-]+|(?i:\b(?:table|fig(?:ure|\.)?|section|eq\.?) ?S?\d+)|[图表] ?\d+")
+HEDGE = r"(?:about|around|approximately|roughly|nearly|some|≈|大?约为?)"
 FILLER = frozenset(
     "a an the our its their this that these we i it is are was were be been being has have had "
     "of to as and so thus hence therefore here overall again also see shown show shows showed "

@@ -91,8 +91,12 @@ def _with_units_left_out(left: Node, right: Node, relation: str, wording: Wordin
     share = REGISTRY.percent in units and left.has("divide") and number(100) not in left.walk()
     if converted.state == "holds" or (pure and (share or left.has("call", "constant"))):
         return converted
+    # In 10% × 200, the sign is part of the number.
+    share_of = set(units) == {REGISTRY.percent} and left.op == "multiply" and left.has("unit")
     left, right = _without_units(left), _without_units(right)
     verdict = _to_printed_precision(left, right, relation, wording)
+    if share_of:
+        return replace(converted, state="suspect") if verdict.state == "holds" else converted
     if verdict.state != "wrong":
         return verdict
     # The numbers may be in other units than the result: 0.5 × 3 = 90 min.

@@ -17,6 +17,9 @@ _JOINED_BEFORE = re.compile(r"[\d×+*/−-] ?\Z")
 _JOINED_AFTER = re.compile(r" ?[\d×+*/]")
 _WORD = re.compile(r"[a-z]{5}|[\u4e00-\u9fff]{2}")
 _EQUATION_NUMBER = re.compile(r"[.,]? ?\(\d{1,3}(?:\.\d{1,2})?[a-z]?\)")
+_ARITHMETIC = re.compile(r"(?:[\d.,()=≈%/ +−×·÷]|(?<=\d )[A-Za-zµ]{1,4}\b)+")
+_PROSE_BEFORE = re.compile(r"(?:[A-Za-z][a-z] [a-z]{2,}[,:]? |[\u4e00-\u9fff]{2}[，：]? ?)\(?\Z")
+_PROSE_AFTER = re.compile(r"\)?[.,;]? [A-Za-z][a-z]|\)?\.\Z| ?[，。]")
 _NOT_A_PROGRAM = {None, "", "text", "txt", "plain", "math", "latex", "tex"}
 
 
@@ -114,6 +117,8 @@ def _typed(passages: list[Passage], index: int, *, from_pdf: bool) -> Iterator[F
             set_off = alone or all_math or bool(_EQUATION_NUMBER.match(text, end))
         else:
             set_off = alone and ("*" in source or "^" in source)
+        # A PDF's text has lost some of its fractions, roots and accents.
+        garbled = from_pdf and not _is_plain_arithmetic(passage, start, end, starts)
         yield Formula(
             source,
             _around(passages, index) if whole else _wording(passage.text, start, end),
@@ -122,7 +127,18 @@ def _typed(passages: list[Passage], index: int, *, from_pdf: bool) -> Iterator[F
             start,
             displayed=set_off and passage.kind == "prose",
             typed=True,
-            # A PDF's text has lost its fractions and powers.
-            may_be_cut=from_pdf or (not alone and typed.may_be_cut(passage.text, start, end)),
+            may_be_cut=garbled or (not alone and typed.may_be_cut(passage.text, start, end)),
             may_be_label=not alone and typed.may_be_label(source),
         )
+
+
+def _is_plain_arithmetic(passage: Passage, start: int, end: int, line_starts: set[int]) -> bool:
+    """Whether it is numbers on one baseline, between words on its own line, so nothing was lost."""
+    text = passage.text
+    lead = _PROSE_BEFORE.search(text, max(start - 30, 0), start)
+    return bool(
+        lead
+        and line_starts.isdisjoint(range(lead.start() + 1, end + 3))
+        and _ARITHMETIC.fullmatch(text, start, end)
+        and _PROSE_AFTER.match(text, end)
+    )

@@ -1,9 +1,10 @@
 """A step of a derivation that goes from one equation to the next: `2x + 3 = 7 ⇒ x = 2`."""
 
+from collections.abc import Iterable
 from itertools import islice
 
 from .numeric import Evaluation, Undefined, Value, is_matrix, shown
-from .sampling import Point, points
+from .sampling import Point, points, samples
 from .tree import Node, apply
 from .verdict import Verdict
 
@@ -41,6 +42,30 @@ def check_implication(premise: Equation, conclusion: Equation) -> Verdict | None
             sure = (len(first.symbols) == 1 or isolated) and not near and not first.has("call")
             message = f"it does not follow: {where} satisfies {which}"
             return Verdict("wrong" if sure else "suspect", "numeric", message)
+    return None
+
+
+def check_subject(
+    premise: Equation, conclusion: Equation, others: Iterable[tuple[str, Node]]
+) -> Verdict | None:
+    """A step that solves for one symbol but names another, as a copied row does.
+
+    The two may be equal for a reason of their own, unless `others` give the named one otherwise.
+    """
+    subject, value = conclusion
+    before = premise[0].symbols | premise[1].symbols
+    if subject.op != "symbol" or subject.text in before or len(before - value.symbols) != 1:
+        return None
+    (meant,) = before - value.symbols
+    mended = check_implication(premise, (Node("symbol", text=meant), value))
+    if not mended or mended.state != "holds":
+        return None
+    for name, other in others:
+        if name == subject.text and other.symbols == value.symbols and other.is_explicit:
+            seen = list(islice(samples(value, other), 3))
+            if seen and not any(sample.agrees for sample in seen):
+                message = f"this follows for {meant}, and another row gives {name} otherwise"
+                return Verdict("wrong", "numeric", message, f"Write {meant} on the left.")
     return None
 
 

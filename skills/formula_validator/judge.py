@@ -14,7 +14,7 @@ from .declarations import Declarations
 from .dimensions import check_dimensions
 from .functions import applied
 from .identities import Setting, check_identity, is_comparable
-from .implications import check_implication
+from .implications import check_implication, check_subject
 from .matrices import check_properties
 from .numeric import MOST_DIGITS, TooLarge, Undefined
 from .parsed import Parsed
@@ -113,7 +113,10 @@ class Judge:
             return None
         sides = [before.sides[0], before.sides[-1], *statement.sides[:2]]
         a, b, c, d = map(self.parsed.tree, sides)
-        return check_implication((a, b), (c, d)) if a and b and c and d else None
+        if not (a and b and c and d):
+            return None
+        misnamed = check_subject((a, b), (c, d), self.parsed.definitions)
+        return misnamed or check_implication((a, b), (c, d))
 
     def _link(self, sides: list[list[Token]], relation: str, statement: Statement) -> Verdict:
         """The verdict under the usual reading, unless another makes the step hold."""

@@ -8,6 +8,7 @@ from .tokens import Token, symbol_name
 from .tree import IMAGINARY, Node, apply, call, number
 
 _DEEPEST = 40
+_ION = re.compile(r"[A-Z].*\^\{?\d?[-+*]\}?")
 _ROUNDING = {r"\lfloor": (r"\rfloor", "floor"), r"\lceil": (r"\rceil", "ceil"), "|": ("|", "abs")}
 _ACCENTS = {
     **{f"\\{name}": name for name in ["dot", "ddot", "bar", "tilde", "hat", "vec"]},
@@ -205,13 +206,16 @@ class Parser(Cursor):
             return IMAGINARY
         if name in operators.SYMPY_CALLS and self.peek().text == "(":
             return operators.sympy_call(self, name)
-        if self.peek().text in ("(", "["):
+        if (opener := self.peek().text) in ("(", "["):
             start = self.at
             tokens = self.bracketed()
             inside = [token.text for token in tokens]
             # m(a + b) is a product, but x(t), f(a, b) and u(x - ct) are values of functions.
             in_time = "t" in inside and all(t.kind == "name" or t.text in "+-" for t in tokens)
-            if (
+            times_an_ion = (
+                opener == "[" and name not in ("E", "P") and _ION.fullmatch("".join(inside))
+            )
+            if not times_an_ion and (
                 name not in self.reading.factors
                 or len(inside) == 1
                 or "," in inside
@@ -245,13 +249,8 @@ class Parser(Cursor):
     def group(self) -> Node:
         opener = self.peek().text
         inside = self.bracketed()
-        if (
-            opener == "["
-            and inside
-            and re.fullmatch(
-                r"[A-Z].*\^\{?\d?[-+*]\}?|[A-Z]+", text := "".join(t.text for t in inside)
-            )
-        ):
+        text = "".join(token.text for token in inside)
+        if opener == "[" and (_ION.fullmatch(text) or re.fullmatch("[A-Z]+", text)):
             return Node("symbol", text=f"[{text}]")  # A concentration.
         node = self.inner(inside)
         return self.between_bounds(node) if opener == "[" and self.peek().text == "_" else node

@@ -7,10 +7,10 @@ from itertools import pairwise
 
 from pydantic import Field, field_validator
 
-from chelate.readers.documents import read_document
 from chelate.readers.units import read_unit
 from chelate.skill import Job, Place, Result, SkillOptions
 from chelate.skill.brevity import fold_alike
+from chelate.skill.manuscript import read_manuscript
 
 from .declarations import Declarations
 from .formulas import Formula, find_formulas, visible
@@ -50,7 +50,7 @@ def run(job: Job[Options]) -> Result:
         formula = Formula(job.options.expr, Wording(), displayed=True, typed=True)
         _Report(result, None, job).judge([formula], Declarations([], units))
     for source in job.inputs:
-        passages = visible(read_document(source))
+        passages = visible(read_manuscript(source, result))
         formulas = list(find_formulas(passages, from_pdf=source.converted))
         declarations = Declarations(passages if formulas else [], units)
         _Report(result, source.path, job).judge(formulas, declarations)

@@ -24,7 +24,7 @@ _TO_BE_BALANCED = re.compile(
 _BALANCED = re.compile(
     r"(?i)(?<!not )(?<!yet )\bbalanced\b|\b(?:answers?|solutions?)(?::|$)|答案|配平[后得]"
 )
-_SUM = re.compile(r" \+ (?:[nx] ?)?[A-Z(]")
+_SUM = re.compile(r" \+ (?:[nx] ?)?[A-Z(]|\D\d* \+ \d* ?0\d\b")
 _SUBSCRIPT_ONE = re.compile(r"[A-Z]_?\{?[01]\}?$")
 _DOUBLE_BOND = re.compile(r"C(?:H\d?)?=[CNO]")
 
@@ -48,6 +48,12 @@ def is_chemistry(reaction: Reaction) -> bool:
             return False
     if unmistakable:
         return True
+    sides = ((reaction.left, right <= left), (reaction.right, left <= right))
+    if reaction.arrow != "=" and any(
+        within and len(side) > 1 and all(term.species.is_familiar for term in side)
+        for side, within in sides
+    ):
+        return True  # Whatever H2 + O2 is said to give, though it be H20 with a zero.
     if any(_SUBSCRIPT_ONE.search(s.written) for s in species):
         return False  # Hypotheses or states, as in H1 → H2.
     homely = all(s.is_familiar or (s.is_lone_atom and s.atoms <= {*ELEMENTS, "M"}) for s in species)

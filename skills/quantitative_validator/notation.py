@@ -12,15 +12,20 @@ _LABELS = r"(?:\[[^\[\]\n]{0,80}\]){0,2}"
 # TeX draws a long arrow from minus signs and heads, which is how a PDF's text has it.
 _ARROWS = {
     BOTH_WAYS: r"(?:−{0,9}[↽⇀]){2}−{0,9}"
-    r"|<<?=+>>?|<-+>|[⇌⇋⇄⇆↔⟷⇔⥂⥄]|\\(?:long)?(?:rightleft|leftright)(?:harpoons|arrows?)",
-    FORWARD: r"(?:--\w[\w ,°]{0,30}-)?[-−–—]{1,4}>|={1,3}>|=[\u4e00-\u9fff△Δ]{1,8}=|[→⟶➔➝⇾⇒]"
-    r"|(?<=[ }])−{1,12}→|\\(?:[lL]ong|text)?rightarrow|\\to\b",
+    r"|<<?=+>>?|<-+>|[⇌⇋⇄⇆↔⟷⇔⟺⥂⥄⮀⮂]"
+    r"|\\(?:[lL]ong)?(?:rightleft|[lL]eftright)(?:harpoons|arrows?)",
+    FORWARD: r"(?:--\w[\w ,°]{0,30}-)?[-−–—]{1,4}>|={1,3}>|=[\u4e00-\u9fff△Δ]{1,8}=|[→⟶⇾⇒⟹⭢⮕]"
+    # Dingbats, and the arrows of Word's Wingdings and Symbol fonts when they are pasted as text.
+    r"|[➔➙➛-➞➡🠂🠆🡂🡒🡢🡪🡲🡺\uf0ae\uf0e0\uf0e8]\ufe0f?"
+    r"|(?<=[ }])−{1,12}→|\\(?:[lL]ong|text)?[rR]ightarrow|\\(?:to|implies)\b",
     BACKWARD: r"<-{1,2}(?= )|[←⟵]−{0,12}|\\(?:long)?leftarrow",
 }
 _ARROW = "|".join(_ARROWS.values())
+_LONG = "rightarrow|leftrightarrow|rightleftharpoons|leftrightharpoons|longequal"
+MAY_REACT = re.compile(rf"[=＝═>]|\\x(?:{_LONG})|{_ARROW}")
 _TOKEN = re.compile(
     rf"(?:(?<= )\^(?P<drawn_over>{_GROUP})(?=−))?(?P<arrow>{_ARROW})(?P<label>{_LABELS}(?=\s))?"
-    rf"|\\x(?P<long>rightarrow|rightleftharpoons|longequal)(?P<over>{_LABELS}\s*{_GROUP})"
+    rf"|\\x(?P<long>{_LONG})(?P<over>{_LABELS}\s*{_GROUP})"
     rf"|\\(?:overset|underset|stackrel)(?P<above>{_GROUP})\s*\{{?"
     rf"(?:\\(?:over|under)set{_GROUP}\s*\{{?)?(?P<under>{_ARROW}|=)\}}?"
     r"|\\[dt]?frac\s*\{?(?P<top>\d{1,3}?)\}?\s*\{?(?P<bottom>(?<=\{)\d{1,3}(?=\})|\d)\}?"
@@ -91,7 +96,7 @@ def _spell(token: re.Match[str], *, keep_gaps: bool) -> str:
     if arrow := token["arrow"] or token["under"] or token["long"]:
         kinds = (kind for kind, written in _ARROWS.items() if re.fullmatch(written, arrow))
         label = _inner("".join(filter(None, token.group("label", "over", "above", "drawn_over"))))
-        default = BOTH_WAYS if "harpoons" in arrow else FORWARD
+        default = BOTH_WAYS if "left" in arrow else FORWARD
         return f" {next(kinds, default)}{f'⟨{label}⟩' if label else ''} "
     if token["top"]:
         return f" {token['top']}/{token['bottom']} "

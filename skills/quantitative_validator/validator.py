@@ -5,19 +5,19 @@ from collections import Counter
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 
-from chelate.readers.documents import READABLE, Passage, read_document
+from chelate.readers.documents import READABLE, Passage
 from chelate.readers.text import read_text
 from chelate.skill import Input, Job, Place, Result, SkillOptions
 from chelate.skill.brevity import fold_alike
+from chelate.skill.manuscript import read_manuscript
 
 from . import intent
 from .balance import is_rounding, rebalanced, tally, with_electrons
 from .masses import MENTION, StatedMass, find_masses
-from .notation import plain
+from .notation import MAY_REACT, plain
 from .reactions import Reaction, Term, find_reactions
 from .smiles import LONGEST, find_smiles, tally_smiles
 
-_MAY_REACT = re.compile(r"[=＝>←-⇿⟵-⟿➔➝⥂⥄═]|<-|arrow|harpoons|longequal|\\to\b")
 _NO_FIX = "No coefficients balance these species: check their formulas."
 _NOT_A_PROGRAM = {None, "", "text", "txt", "plain", "smiles", "smi", "rsmi", "chem", "mhchem"}
 
@@ -32,7 +32,7 @@ def run(job: Job[Options]) -> Result:
     if "reactions" in job.input.kinds:
         check.smiles_file(job.input)
     else:
-        for passage in read_document(job.input).passages:
+        for passage in read_manuscript(job.input, check.result).passages:
             text_block = passage.display and passage.language in _NOT_A_PROGRAM
             # Inline math and code are read within their sentence, where `H$_2$O` is one formula.
             if passage.kind in READABLE or text_block:
@@ -57,7 +57,7 @@ class _Check:
                 self.smiles(written, Place(source.path, number))
 
     def passage(self, passage: Passage) -> None:
-        reacts, weighs = _MAY_REACT.search(passage.text), MENTION.search(passage.text)
+        reacts, weighs = MAY_REACT.search(passage.text), MENTION.search(passage.text)
         if not reacts:
             self.exercise = bool(intent.sets_an_exercise(passage.text))
         if not (reacts or weighs):

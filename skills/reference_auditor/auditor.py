@@ -4,10 +4,11 @@ from collections.abc import Iterator
 
 from pydantic import Field
 
-from chelate.readers.documents import Document, read_document
+from chelate.readers.documents import Document
 from chelate.skill import Input, Job, Result, SkillOptions
 from chelate.skill.brevity import fold_alike, some_of
 from chelate.skill.lookup import Lookup
+from chelate.skill.manuscript import read_manuscript
 
 from .citations import check_citations
 from .cross_references import check_cross_references
@@ -34,7 +35,7 @@ def run(job: Job[Options]) -> Result:
         job.progress(f"reading {source.path}")
         if not _is_bibliography(source):
             with result.reading(source.path):
-                manuscripts.append((source, read_document(source)))
+                manuscripts.append((source, read_manuscript(source, result)))
     references: list[Reference] = []
     for source, document in manuscripts:
         with result.reading(source.path):

@@ -28,6 +28,9 @@ _BOUNDED = re.compile(
 _ABOUT_A_FIT = re.compile(
     r"(?i)\b(?:variance|fit|regress|model|adjusted|explain|p ?[<=])|拟合|回归"
 )
+_LOGARITHM = re.compile(
+    r"(?i)\b(?:log(?:arithm)?|ln|lg)[_ ]?\d*(?:-transformed| of(?: the)?)?[ (]*$"
+)
 _INTERVAL = re.compile(
     rf"(?:\b(?P<ratio>a?(?:OR|HR|RR)|(?:odds|hazard|risk) ratio)[\])]? ?(?:[=:,]|of|was)? ?"
     rf"(?P<estimate>{NUMBER})[,;]? ?[(\[]?)?"
@@ -43,9 +46,13 @@ def check_bounds(text: str, judged: Container[int]) -> Iterator[Outcome]:
         low, high, problem = next(r for i, r in enumerate(_RANGES.values(), 1) if found[i])
         if found.start() in judged or (problem.startswith("R²") and not about_a_fit):
             continue
+        if _LOGARITHM.search(text, max(found.start() - 24, 0), found.start()):
+            continue
         if not any(low <= float(value) <= high for value in readings(found["value"])):
             yield Outcome("error", found[0], found.start(), "impossible-value", problem)
     for p in P_VALUE.finditer(text):
+        if _LOGARITHM.search(text, max(p.start() - 24, 0), p.start()):
+            continue
         if p.start() not in judged and re.fullmatch(r"0?[.,]000+|-0?\.\d\d+", p["value"] or ""):
             problem = "a p-value is greater than zero"
             yield Outcome("warning", p[0], p.start(), "impossible-p", problem)

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 
 from pydantic import Field
 
-from chelate.readers.documents import Passage, read_document
+from chelate.readers.documents import Passage
 from chelate.readers.prose import Sentence, flat_passages, sentences
 from chelate.skill import Job, Result, SkillOptions
 from chelate.skill.brevity import fold_alike
+from chelate.skill.manuscript import read_manuscript
 
 from .bounds import check_bounds
 from .grim import WHOLE_NUMBERS, Grim
@@ -33,7 +34,8 @@ class Options(SkillOptions):
 def run(job: Job[Options]) -> Result:
     result = Result()
     statistics = []
-    for sentence, outcome in _outcomes(flat_passages(read_document(job.input)), job.options):
+    passages = flat_passages(read_manuscript(job.input, result))
+    for sentence, outcome in _outcomes(passages, job.options):
         at = sentence.place(outcome.offset)
         if outcome.computed is not None:
             result.checked(job.input.path)

@@ -34,10 +34,13 @@ _STATISTIC = re.compile(
     rf"|(?:_ ?)?(?P<subscript>\d[\d.,]{{0,12}}(?: [\d.]{{1,9}})?))?"
     rf"(?:\^2(?<=χ_\d\^2)|\^2(?<=χ_\d\d\^2))? ?(?P<sign>{_SIGN}) ?(?P<value>{_VALUE})"
 )
+# P is also a pressure, a power and a period.
+_MEASURED = r"(?:[hkMG]?Pa|[mk]?bar|atm|Torr|psi|mmHg|[μmkMG]W|days|yr|ms)\b(?! ?[=<>(])"
 P_VALUE = re.compile(
     rf"{_WORD_START}(?:[pP](?P<label>[-_ ]?(?i:values?|val)|值|'?s|_ ?[A-Za-z][-A-Za-z]{{0,15}}"
     r"|(?i:adj|corr|bonf|holm|fdr|fwe|tukey|perm)[a-z]{0,9}| ?\([-\w ]{3,20}\))?"
-    rf" ?(?P<sign>{_SIGN}|(?<=[e值]) ?(?:of|was|is|为)) ?(?P<value>{_VALUE})?(?P<percent> ?%)?"
+    rf" ?(?P<sign>{_SIGN}|(?<=[e值]) ?(?:of|was|is|为))(?! ?{NUMBER} ?{_MEASURED})"
+    rf" ?(?P<value>{_VALUE})?(?P<percent> ?%)?"
     r"|(?P<ns>(?:[pP] ?= ?)?(?:ns|NS|n\. ?s\.?|N\.S\.?))(?![A-Za-z]))"
     r"(?<![=<>] )(?<![=<>])"
 )

@@ -188,4 +188,4 @@ def test_check_raises_only_the_recorded_errors_on_real_papers(chelate, corpus, p
     recorded = {"quarto_to_err_is_human": "t(97.2)", "rmd_carbonate": ".Rmd:56:"}.get(paper)
     assert done.returncode == bool(errors)
     assert [line for line in errors if not (recorded and recorded in line)] == []
-    assert errors or paper != "quarto_to_err_is_human"
+    assert bool(errors) == bool(recorded)

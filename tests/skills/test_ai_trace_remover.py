@@ -135,3 +135,17 @@ def test_real_papers_hold_no_leftovers(trial, corpus):
     papers = [f for f in corpus.glob("manuscripts/*/*") if f.suffix != ".bib"]
     assert papers
     assert {f.rule for p in papers for f in trial("ai-trace-remover", p).findings()} <= {"filler"}
+
+
+def test_a_word_file_with_a_password_is_not_called_corrupt(trial, write):
+    locked = write("a.docx", b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1" + bytes(600))
+    (finding,) = trial("ai-trace-remover", locked).findings()
+    assert (finding.severity, finding.rule) == ("unchecked", "password")
+
+
+def test_a_notebook_is_read_in_any_encoding_and_format(trial, write):
+    cells = [{"cell_type": "markdown", "source": "At 25 °C, the café was warm. I hope this helps!"}]
+    old = json.dumps({"nbformat": 3, "worksheets": [{"cells": cells}]}, ensure_ascii=False)
+    done = trial("ai-trace-remover", write("a.ipynb", old.encode("cp1252")))
+    (sheet,) = json.loads((done.output / "a.ipynb").read_bytes())["worksheets"]
+    assert sheet["cells"][0]["source"] == ["At 25 °C, the café was warm."]

@@ -119,6 +119,42 @@ def test_a_pdfs_displayed_equation_is_never_passed_over(trial, write, broken):
     assert (outcome.status, outcome.checked) == ("UNVERIFIED", 1)
 
 
+@pytest.mark.parametrize(
+    ("text", "status"),
+    [
+        ("The total is 12 × 12 = 154, as we saw.", "FAIL"),
+        ("It weighs 2.0 kg × 3 = 7.0 kg.", "FAIL"),
+        ("The total is 12 × 12 = 144, as we saw.", "PASS"),
+        ("The total is √2 + 2 = 2, as we saw.", "UNVERIFIED"),
+        ("The total is 2 × 2 = 4³ as we saw.", "UNVERIFIED"),
+        ("The total is\n2 × 3 = 3.5, as we saw.", "UNVERIFIED"),
+        ("The total is 2 × 3 = 12\nas we saw.", "UNVERIFIED"),
+    ],
+)
+def test_a_pdf_fails_only_for_arithmetic_that_cannot_have_lost_layout(trial, write, text, status):
+    source = replace(Input.of(write("paper.txt", text)), converted=True)
+    assert trial(SKILL, source).status == status
+
+
+@pytest.mark.parametrize(
+    ("subject", "rows", "status"),
+    [("[B^-]", 2, "PASS"), ("[HB]", 2, "FAIL"), ("[HB]", 1, "UNVERIFIED")],
+)
+def test_a_copied_row_may_name_the_wrong_symbol(check, subject, rows, status):
+    both = [
+        r"c = [HB] (1 + K/[H^+]) \Rightarrow [HB] = \frac{c [H^+]}{[H^+] + K}",
+        rf"c = [B^-] (1 + [H^+]/K) \Rightarrow {subject} = \frac{{c K}}{{[H^+] + K}}",
+    ]
+    assert check("$$" + r" \\ ".join(both[-rows:]) + "$$").status == status
+
+
+@pytest.mark.parametrize(("result", "status"), [(20, "PASS"), (30, "FAIL"), (2000, "UNVERIFIED")])
+def test_a_percent_sign_in_a_product_is_not_dropped(check, result, status):
+    outcome = check(rf"$10\% \times 200 = {result}$")
+    assert outcome.status == status
+    assert all("comes to 20," in finding.message for finding in outcome.findings())
+
+
 def test_a_cut_off_result_is_a_warning(check):
     (finding,) = check("$2/3 = 0.66$").findings()
     assert (finding.severity, finding.hint) == ("warning", "Write 0.667.")
@@ -256,11 +292,12 @@ def test_published_laws_get_their_verdicts_in_a_document(check, laws, latex):
     assert outcome.checked == len(laws)
 
 
-def test_real_papers_get_no_error_and_little_noise(trial, corpus):
+def test_real_papers_get_their_own_errors_and_little_noise(trial, corpus):
     papers = json.loads((corpus / "manuscripts/expected.json").read_text())
     outcomes = {
         folder: trial(SKILL, corpus / "manuscripts" / folder / paper["main"])
         for folder, paper in papers.items()
     }
+    assert [f.line for f in outcomes.pop("rmd_carbonate").findings("error")] == [56]
     assert all([f.rule for f in o.findings()] in ([], ["undecided"]) for o in outcomes.values())
     assert outcomes["latex_sympy"].status == "PASS"

@@ -281,3 +281,18 @@ def test_real_papers_have_their_reactions_found_and_nothing_else(trial, corpus):
     for folder, paper in papers.items():
         outcome = trial(SKILL, corpus / "manuscripts" / folder / paper["main"], strict=True)
         assert (outcome.findings(), outcome.checked) == ([], len(paper.get("reactions", [])))
+
+
+@pytest.mark.parametrize(
+    "arrow", [*"➞⟹🡪⭢\uf0e0\uf0ae⟺", "➡️", r"$\implies$", r"$\Rightarrow$", r"$\xleftrightarrow{a}$"]
+)
+def test_any_arrow_that_people_type_makes_a_reaction(trial, write, arrow):
+    texts = [f"2 H2 + O2 {arrow} {amount}H2O" for amount in ("2 ", "")]
+    statuses = [trial("quantitative-validator", write("a.md", text)).status for text in texts]
+    assert statuses == ["PASS", "FAIL"]
+
+
+@pytest.mark.parametrize("typed", ["2H2 + O2 -> 2H20", "2H2 + 02 -> 2H2O"])
+def test_a_zero_typed_for_oxygen_does_not_pass(trial, write, typed):
+    paper = write("a.md", f"C + O2 -> CO2\n\n{typed}")
+    assert [f.line for f in trial("quantitative-validator", paper).findings()] == [3]

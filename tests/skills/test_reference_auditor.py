@@ -94,7 +94,7 @@ def test_entries_that_others_bring_with_them_are_used(audit):
 )
 def test_a_key_that_may_be_defined_elsewhere_is_unchecked(audit, files):
     trial = audit(files, lookups=False)
-    assert said(trial) == ["unchecked unresolved-citation"]
+    assert set(said(trial)) - {"unchecked missing-part"} == {"unchecked unresolved-citation"}
     assert trial.result.data[next(iter(files))]["missing"] == []
 
 
@@ -154,7 +154,7 @@ def test_an_entry_that_any_manuscript_cites_is_not_reported_unused(audit):
         ({"p.tex": latex(r"\label{fig:a}\ref{fig:b}")}, ["error"]),
         ({"p.tex": latex("\\ref{a} % \\label{a}")}, ["error"]),
         ({"p.tex": latex(r"\label{a}\label{a}\ref{a}")}, ["warning"]),
-        ({"p.tex": latex(r"\ref{a}\input{absent}")}, ["unchecked"]),
+        ({"p.tex": latex(r"\ref{a}\input{absent}")}, ["unchecked"] * 2),
         ({"p.tex": r"A chapter: \ref{a}"}, ["unchecked"]),
         ({"p.tex": latex(r"\classfigure{x.png}{fig:a} \ref{fig:a}")}, ["unchecked"]),
         (

@@ -251,3 +251,25 @@ def test_the_real_papers_hold_one_true_error(trial, corpus):
 def test_a_sample_may_give_a_part_and_its_share_in_brackets(trial, write, percent, status):
     paper = write("paper.md", f"There were 80 participants (30 women, {percent}%).")
     assert trial("statistics-checker", paper).status == status
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "At z = 2.35, P = 0.12 days.",
+        "We held z = 1.25, p = .35 kPa.",
+        "It has a -log10 p-value of 7.3.",
+        "The log(p-value = -0.52) was kept.",
+    ],
+)
+def test_a_pressure_a_period_and_a_logarithm_are_no_p_values(trial, write, text):
+    assert trial("statistics-checker", write("paper.md", text)).findings() == []
+
+
+@pytest.mark.parametrize(
+    "before", ["# References\n\nQuill, A. (2020). Tides.", "```python\nx = 1", "~~~\nx\n```"]
+)
+def test_a_reference_list_or_an_unclosed_fence_hides_no_result(trial, write, before):
+    paper = write("paper.md", f"{before}\n\nIn 2020 it gave t(28) = 2.20, p = .9.\n")
+    (error,) = trial("statistics-checker", paper).findings("error")
+    assert error.line == before.count("\n") + 3

@@ -70,10 +70,14 @@ class Reading:
         paths = [posixpath.join(folder, name) for name in names for folder in folders]
         return next(filter(None, map(self.main.files.locate, dict.fromkeys(paths))), None)
 
-    def include(self, part: Input | None, named: Mention) -> Iterator[Input]:
-        """Yields the part for the caller to read, unless it is missing or would include itself."""
+    def include(self, part: Input | None, named: Mention, *, text: bool = True) -> Iterator[Input]:
+        """Yields the part for the caller to read, unless it is missing or would include itself.
+
+        `text` is False for one that the document's text is whole without.
+        """
         if part is None:
             self.document.missing_inputs.append(named)
+            self.document.missing_parts += [named] * text
         elif part.path not in self._open:
             if len(self._open) > MAX_INCLUDE_DEPTH:
                 raise self.past_limit(f"its includes go more than {MAX_INCLUDE_DEPTH} deep")

@@ -18,8 +18,10 @@ REFERENCES_HEADING = re.compile(
 AFTER_REFERENCES = re.compile(
     rf"{_NUMBER}(?:(?:Appendi(?:x|ces)|APPENDI(?:X|CES)|Supplement(?:a[lr]y?)?|SUPPLEMENTARY"
     r"|Supporting Information|Acknowledge?ments?|ACKNOWLEDGE?MENTS?|Footnotes)\b"
-    r"|(?:Table|Figure|Fig\.) S?\d|(?:Materials and |Online )?Methods$|附 ?录|致 ?谢)"
+    r"|(?:Table|Figure|Fig\.) S?\d|(?:Materials and |Online )?Methods$|附 ?录|致 ?谢"
+    r"|Extended Data|Author [Cc]ontributions|A\.?\s+[A-Z][^.,;:\d]{2,60}$)"
 )
+_RESULT = re.compile(r"(?<![^\s($])[pP]\$? ?\$?[=<>] ?0?[.,]\d+(?! ?[:\d])")
 _DATED = re.compile(
     r"(?<![\d.])(?:1[5-9]|20)\d\d(?!\d)|\b10\.\d{4,9}/|https?:|arxiv|in press|n\.d\.|forthcoming",
     re.IGNORECASE,
@@ -29,7 +31,7 @@ _DATED = re.compile(
 def mark_references(document: Document) -> None:
     """Turn the prose under a References heading into `reference` passages.
 
-    Gates skip references, so a paragraph with no date or address in it stays prose.
+    Gates skip references, so a paragraph with no date or address, or with a p-value, stays prose.
     """
     passages, listing = document.passages, False
     for index, passage in enumerate(passages):
@@ -40,7 +42,7 @@ def mark_references(document: Document) -> None:
             passages[index] = replace(passage, kind="heading")
         elif passage.kind == "heading" or (listing and AFTER_REFERENCES.match(passage.text)):
             listing = False
-        elif listing and _DATED.search(passage.text):
+        elif listing and _DATED.search(passage.text) and not _RESULT.search(passage.text):
             passages[index] = replace(passage, kind="reference")
     links = defaultdict(list)
     for link in document.links:

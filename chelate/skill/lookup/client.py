@@ -24,6 +24,15 @@ ATTEMPTS = 3
 LONGEST_WAIT = 30.0
 LONGEST_BAN = 3600.0
 MAX_REPLY_BYTES = 50_000_000
+_MALFORMED = (
+    ValueError,
+    LookupError,
+    TypeError,
+    AttributeError,
+    OverflowError,
+    RecursionError,
+    ParseError,
+)
 
 
 class Unavailable(Unverifiable):
@@ -135,7 +144,7 @@ def _content(service: Service, status: int, body: bytes, read: Callable[[bytes],
         raise _Busy(f"answered with status {status}")
     try:
         return read(body)
-    except (ValueError, LookupError, TypeError, AttributeError, ParseError):
+    except _MALFORMED:
         # A hotel's or a proxy's sign-in page comes with status 200.
         raise _Busy("sent a reply that could not be read") from None
 
@@ -151,8 +160,10 @@ def _retry_after(headers: httpx.Headers, default: float) -> float:
     value = headers.get("retry-after", "")
     if value.isdecimal():
         return float(value)
-    date = parsedate_tz(value)
-    return mktime_tz(date) - time.time() if date else default
+    with suppress(ValueError, OverflowError):
+        if date := parsedate_tz(value):
+            return mktime_tz(date) - time.time()
+    return default
 
 
 class _Turn:

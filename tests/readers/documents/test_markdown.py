@@ -119,3 +119,18 @@ def test_a_notebook_gives_cell_and_line(read):
 def test_a_broken_notebook_is_corrupt(read, content):
     with pytest.raises(CorruptInput):
         read("a.ipynb", content)
+
+
+def test_bibliographies_are_found_under_a_format_and_in_a_folders_settings(read, write):
+    write("_quarto.yaml", "format:\n  pdf:\n    bibliography: [all.bib]\nloop: &a [*a, {b: *a}]\n")
+    write("ch/_metadata.yml", "bibliography: my refs.bib\n")
+    document = read("ch/a.qmd", "---\nreferences: [{id: own, title: T}]\n---\nText.")
+    assert names(document.bibliographies) == ["my refs.bib", "../all.bib"]
+    assert names(document.inline_keys) == ["own"]
+
+
+def test_a_lettered_appendix_ends_a_reference_list(read):
+    document = read(
+        "a.txt", "References\n\nLi (2020).\n\nA Further proofs\n\nAs in 2020, 1 + 1 = 3."
+    )
+    assert [passage.text for passage in document.of("reference")] == ["Li (2020)."]

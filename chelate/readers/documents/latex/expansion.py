@@ -51,6 +51,7 @@ class Expansion:
         self._output = Draft()
         self._asides: deque[tuple[int, Passage]] = deque()
         self._folders = [posixpath.dirname(reading.main.path)]
+        self._preamble = False
 
     def of(self, source: Passage) -> tuple[Passage, deque[tuple[int, Passage]]]:
         """The expanded text, and the comments and code with their offsets in it."""
@@ -65,6 +66,8 @@ class Expansion:
         while found := _NEXT.search(source.text, cursor.at):
             cursor.at = found.end()
             name = (found["name"] or "").replace(" ", "")
+            if name in ("documentclass", "begin{document}"):
+                self._preamble = name == "documentclass"
             if found.lastgroup and (not name or self._acts_on(name)):
                 self._output.copy(source, copied, found.start())
                 copied = cursor.at if self._act(cursor, found, name) else found.start()
@@ -173,7 +176,8 @@ class Expansion:
         if "\\" in name:
             name = expanded(self.reading, at_one_place(name, place)).text.strip()
         found = self.reading.find(latex_candidates(name), self._folders)
-        for part in self.reading.include(found, Mention(name, place)):
+        optional = self._preamble or include[0].startswith("\\InputIfFileExists")
+        for part in self.reading.include(found, Mention(name, place), text=not optional):
             outer, folder = self._folders, posixpath.dirname(part.path)
             moves = include["folder"] is not None or include[0].startswith("\\subfile")
             self._folders = [folder, *outer] if moves else [*outer, folder]

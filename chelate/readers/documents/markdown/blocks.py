@@ -135,7 +135,13 @@ class _Blocks:
         header = self._placed(f"```{token.info}", first)
         named = _LANGUAGE.match(token.info)
         language = named[1].lower() if named else None
-        if language == "math":
+        closed = token.map and token.map[1] - first > token.content.count("\n") + 1
+        if not (closed or token.level) and (gap := body.text.find("\n\n")) >= 0:
+            # To pandoc it is no fence, so it must not hide the rest of the document.
+            self.reading.spend(len(body.text))
+            self.reading.code(body.cut(0, gap), language, display=True)
+            _Blocks(self.reading, body.cut(gap), self.source).read()
+        elif language == "math":
             Inline(self.reading, body).formula(0, len(body.text), display=True)
         elif token.info.strip() in ("{=latex}", "{=tex}"):
             with self.reading.block("prose"):
