@@ -23,6 +23,7 @@ _ATTRIBUTES_AT = {
     "Header": 1,
 }
 _LINE_CHARACTERS = 80
+_LONGEST_WORD = 12
 
 
 def cleaned(tree: Any, place_picture: Callable[[str], str | None], warn: Warn) -> Any:
@@ -38,7 +39,7 @@ def cleaned(tree: Any, place_picture: Callable[[str], str | None], warn: Warn) -
             element["c"] = _UNPRINTABLE.sub("", content)
         elif kind in ("Code", "CodeBlock"):
             content[1] = _END_OF_CODE.sub(r"\\end ", _UNPRINTABLE.sub("", content[1]))
-        elif kind in ("RawInline", "RawBlock"):
+        elif kind in ("RawInline", "RawBlock") or (kind == "Header" and not content[2]):
             return []
         elif kind == "Underline":
             return [node("Emph", content)]
@@ -116,13 +117,20 @@ def _table(table: Node) -> list[Node]:
 
 def _fit_columns(columns: list[Any], rows: list[Any]) -> None:
     """Without widths, TeX sets each cell on one line, however far that runs off the page."""
-    longest = [1] * len(columns)
+    longest, unbroken = [1] * len(columns), [1] * len(columns)
     for cells in rows:
         for index, cell in enumerate(cells[: len(columns)]):
             parts = pandoc.nodes(cell, "Str", "Code", "Math")
-            length = sum(len(p["c"] if p["t"] == "Str" else p["c"][1]) + 1 for p in parts)
-            longest[index] = max(longest[index], length)
+            lengths = [len(p["c"] if p["t"] == "Str" else p["c"][1]) + 1 for p in parts]
+            longest[index] = max(longest[index], sum(lengths))
+            unbroken[index] = max([unbroken[index], *lengths])
     if sum(longest) + 2 * len(columns) > _LINE_CHARACTERS:
-        weights = [length**0.6 + 1 for length in longest]
+        weights = [
+            max(length**0.6 + 1, 0.7 * min(word, _LONGEST_WORD))
+            for length, word in zip(longest, unbroken, strict=True)
+        ]
         for column, weight in zip(columns, weights, strict=True):
             column[1] = node("ColWidth", weight / sum(weights))
+    else:
+        for column in columns:
+            column[1] = {"t": "ColWidthDefault"}

@@ -14,8 +14,9 @@ from chelate.skill.brevity import fold_alike
 from . import pandoc
 from .citations import with_references
 from .cleaning import cleaned
-from .figures import embedded, find_picture, keep_picture, picture_bytes
+from .figures import find_picture, keep_picture, picture_bytes
 from .manuscript import Warn, as_tree
+from .office import write_office
 from .pandoc import Node, node
 from .reports import report_blocks
 from .tex import compile_tex, write_tex
@@ -80,7 +81,7 @@ def run(job: Job[Options]) -> Result:
     if trees or whole["blocks"]:
         for wanted in dict.fromkeys(job.options.formats):
             with result.reading(None):
-                _write(whole, wanted, job)
+                _write(whole, wanted, job, _warner(result, None))
     fold_alike(result, most=20)
     return result
 
@@ -166,16 +167,11 @@ def _reports(job: Job[Options], warn: Warn) -> list[Node]:
     return list(cleaned(report_blocks(job.gates, job.process), place_picture, warn))
 
 
-def _write(tree: Node, wanted: Format, job: Job[Options]) -> None:
+def _write(tree: Node, wanted: Format, job: Job[Options], warn: Warn) -> None:
     file = job.output / _FILES[wanted]
     job.progress(f"writing {file.name}")
     if wanted in ("docx", "pptx"):
-
-        def embed(element: Node) -> None:
-            if element["t"] == "Image":
-                element["c"][2][0] = embedded(job.output / element["c"][2][0])
-
-        file.write_bytes(pandoc.write(pandoc.rewrite(tree, embed), f"--to={wanted}"))
+        file.write_bytes(write_office(tree, wanted, job.output, warn))
         return
     file.write_bytes(write_tex(tree, slides=wanted == "slides"))
     if job.options.compile and (error := compile_tex(file)):

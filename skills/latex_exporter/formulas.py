@@ -5,6 +5,8 @@ import re
 from chelate.readers.documents.latex import quantities
 from chelate.readers.documents.latex.vocabulary import SYMBOLS
 
+CHEMISTRY = re.compile(r"\\(?:ce|pu)\{(?:[^{}]|\{[^{}]*\})*\}")
+LABEL = re.compile(r"\\label\{([^{}]*)\}")
 _NOTATION = frozenset(
     """frac dfrac tfrac cfrac binom dbinom tbinom sqrt over choose left right middle big Big bigg
     Bigg bigl bigr Bigl Bigr biggl biggr Biggl Biggr lvert rvert lVert rVert vert Vert mid lbrace

@@ -15,13 +15,13 @@ from chelate.readers.text import read_text
 from chelate.skill import CorruptInput, Input
 
 from . import pandoc
+from .formulas import CHEMISTRY
 from .pandoc import Node, node
 
 Warn = Callable[[str, str], None]
 
 _MARKDOWN = "markdown-blank_before_header"
 _JUPYTER = f"{_MARKDOWN}+lists_without_preceding_blankline-fancy_lists-yaml_metadata_block"
-_CHEMISTRY = re.compile(r"\\(?:ce|pu)\{(?:[^{}]|\{[^{}]*\})*\}")
 # Pandoc would drop what follows these, and reads no table whose columns have settings.
 _UNKNOWN_TO_PANDOC = re.compile(r"\\(?:cprotect|protect)\b")
 _COLUMN_SETTING = re.compile(r"[<>]\{\\(?:ragged|centering|arraybackslash)[^{}]*\}")
@@ -84,7 +84,7 @@ def _flat_latex(source: Input, warn: Warn) -> str:
         return f"\\verb{fence}{code.text}{fence}"
 
     text = _COLUMN_SETTING.sub("", _UNKNOWN_TO_PANDOC.sub("", flat.text))
-    text = re.sub(CODE_MARK, restore, _CHEMISTRY.sub(r"\\ensuremath{\g<0>}", text))
+    text = re.sub(CODE_MARK, restore, CHEMISTRY.sub(r"\\ensuremath{\g<0>}", text))
     preamble, begin, body = text.partition("\\begin{document}")
     # Some journals want the abstract in the preamble, where pandoc does not look for it.
     abstract = _ABSTRACT.search(preamble) if begin else None
@@ -157,7 +157,7 @@ def _read_markdown(text: str, dialect: str) -> Node:
     tree, _ = pandoc.read(_HTML_IMAGE.sub(r"![](<\1>)", text), dialect)
     raw = [n["c"] for n in pandoc.nodes(tree, "RawInline", "RawBlock")]
     latex = list(dict.fromkeys(content for kind, content in raw if kind in ("tex", "latex")))
-    sources = [_CHEMISTRY.sub(r"\\ensuremath{\g<0>}", content) for content in latex]
+    sources = [CHEMISTRY.sub(r"\\ensuremath{\g<0>}", content) for content in latex]
     parsed = dict(zip(latex, pandoc.read_each(sources, "latex"), strict=True))
 
     def interpret(element: Node) -> list[Node] | None:

@@ -63,7 +63,11 @@ def read_each(texts: Sequence[str], dialect: str) -> list[list[Node]]:
 
 
 def write(tree: Node, *arguments: str) -> bytes:
-    return pandoc(json.dumps(tree).encode(), "--from=json", "--output=-", *arguments)[0]
+    return write_with_messages(tree, *arguments)[0]
+
+
+def write_with_messages(tree: Node, *arguments: str) -> tuple[bytes, str]:
+    return pandoc(json.dumps(tree).encode(), "--from=json", "--output=-", *arguments)
 
 
 def document(blocks: list[Node], meta: Node | None = None) -> Node:

@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 from chelate.skill import Unverifiable
 
 from . import pandoc
-from .formulas import symbols_in
+from .formulas import LABEL, symbols_in
 from .pandoc import Node, node
 
 _CHINESE = re.compile(r"[\u2e80-\u9fff\uac00-\ud7af\uf900-\ufaff\uff00-\uffef]")
@@ -38,7 +38,6 @@ _CHINESE_PREAMBLE = r"""
   \setCJKsansfont{Noto Serif CJK SC}\setCJKmonofont{Noto Serif CJK SC}}{}
 """
 _TEXT = ("Str", "Code", "CodeBlock")
-_LABEL = re.compile(r"\\label\{([^{}]*)\}")
 _TEX_ERROR = re.compile(r"^! (.*)", re.MULTILINE)
 
 
@@ -64,7 +63,7 @@ def _with_numbered_references(tree: Node, numbered: list[str]) -> Node:
     """A copy. A reference to something that is not in it shows its label, rather than `??`."""
     labels = {found["c"][found["t"] == "Header"][0] for found in pandoc.nodes(tree, *numbered)}
     for formula in pandoc.nodes(tree, "Math"):
-        labels.update(_LABEL.findall(formula["c"][1]))
+        labels.update(LABEL.findall(formula["c"][1]))
 
     def refer(element: Node) -> list[Node] | None:
         settings = dict(element["c"][0][2]) if element["t"] == "Link" else {}

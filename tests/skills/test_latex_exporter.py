@@ -214,3 +214,30 @@ def test_real_manuscripts_compile(trial, corpus, name, phrase):
     done = trial(SKILL, corpus / "manuscripts" / name, compile=True)
     assert done.status == "PASS"
     assert phrase in printed(done.output / "export.pdf")
+
+
+def test_word_gets_numbers_and_chemistry_that_tex_would_have_set(trial, write):
+    text = r"""# Method {#sec-m}
+
+See @sec-m, @tbl-a and @eq-p for CO$_2$ and $\ce{2H2 + SO4^2- -> Na+ (aq)}$.
+
+$$T = (a + b)^2$$ {#eq-p}
+
+| Group | N |
+|---|---|
+| A | 20 |
+
+: Groups {#tbl-a}
+"""
+    done = trial("latex-exporter", write("paper.md", text), formats=["docx"])
+    document = read_document(Input.of(done.output / "export.docx"))
+    written = " ".join(" ".join(passage.text for passage in document.passages).split())
+    assert done.findings() == []
+    for part in ["Section 1, Table 1 and Equation 1 for CO₂", "2H₂ + SO₄²⁻ → Na⁺ (aq)", "(1)"]:
+        assert part in written
+    assert "Table 1: Groups" in written
+
+
+def test_a_formula_that_word_cannot_show_is_reported(trial, write):
+    done = trial("latex-exporter", write("paper.md", r"$\ce{A ->[\Delta] B}$"), formats=["docx"])
+    assert [finding.rule for finding in done.findings()] == ["formula-as-text"]
