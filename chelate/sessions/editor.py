@@ -3,10 +3,10 @@
 import difflib
 import hashlib
 import re
-from collections import defaultdict, deque
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 from chelate.errors import CorruptInput, UsageError
 from chelate.readers.text import decode
@@ -18,6 +18,7 @@ _VIEW_LIMIT = 30_000
 _LINE_LIMIT = 2_000
 _LISTING_LIMIT = 300
 _UNDO_DEPTH = 20
+_UNDO_BYTES = 2 * FILE_LIMIT
 _CONTEXT = 3
 _LINE_END = r"(?:\r\n|\r(?!\n)|(?<!\r)\n)"
 # Not `splitlines`, which also breaks at form feeds and so disagrees with every other tool.
@@ -58,14 +59,20 @@ class _Text:
         return ending.sub(found[0], text) if found else text
 
 
+class _Edit(NamedTuple):
+    file: Path
+    before: bytes | None
+    """None if the edit made the file."""
+    written: bytes
+    """The hash of what it left."""
+
+
 class Editor:
     """Each method answers with the text to show."""
 
     def __init__(self, root: Path) -> None:
         self._root = root
-        self._history: dict[Path, deque[tuple[bytes | None, bytes]]] = defaultdict(
-            lambda: deque(maxlen=_UNDO_DEPTH)
-        )
+        self._history: list[_Edit] = []
 
     def view(self, path: str, view_range: list[int] | None = None) -> str:
         file = readable(self._root, path)
@@ -130,9 +137,9 @@ class Editor:
 
     def undo(self, path: str) -> str:
         file = writable(self._root, path)
-        if not self._history[file]:
+        if not (places := self._edits_of(file)):
             raise UsageError(f"This session has no edit of {path} to undo.")
-        before, written = self._history[file][-1]
+        _, before, written = self._history[places[-1]]
         if not file.is_file() or hashlib.sha256(file.read_bytes()).digest() != written:
             raise UsageError(
                 f"{path} has changed since the last edit, and undoing would lose that."
@@ -141,7 +148,7 @@ class Editor:
             file.unlink()
         else:
             rewrite(file, before)
-        self._history[file].pop()
+        del self._history[places[-1]]
         return f"Removed {path}." if before is None else f"Undid the last edit of {path}."
 
     def _splice(self, file: Path, path: str, old: _Text, start: int, end: int, new: str) -> str:
@@ -154,7 +161,14 @@ class Editor:
 
     def _write(self, file: Path, before: bytes | None, after: bytes) -> None:
         rewrite(file, after)
-        self._history[file].append((before, hashlib.sha256(after).digest()))
+        self._history.append(_Edit(file, before, hashlib.sha256(after).digest()))
+        if len(places := self._edits_of(file)) > _UNDO_DEPTH:
+            del self._history[places[0]]
+        while sum(len(edit.before or b"") for edit in self._history) > _UNDO_BYTES:
+            del self._history[0]
+
+    def _edits_of(self, file: Path) -> list[int]:
+        return [place for place, edit in enumerate(self._history) if edit.file == file]
 
 
 def _encode(text: str, codec: str, path: str) -> bytes:

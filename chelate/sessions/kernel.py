@@ -59,7 +59,7 @@ class Kernel:
         """How the kernel ended, once it has."""
         self._warden = warden
         self._turn = threading.RLock()
-        self._displays: Displays = {}
+        self._displays = Displays()
         self._installed = {"template"}
         self._killed = False
         self._folder = warden.folder()
@@ -116,6 +116,7 @@ class Kernel:
             if late and not reply:
                 self.kill()
             seconds = time.monotonic() - started
+            self._displays.prune()
         outputs.flush()
         status: Status = "ok" if reply.get("status") == "ok" else "error"
         if late:

@@ -4,15 +4,39 @@ import sys
 from collections import Counter
 from pathlib import Path
 from typing import Any
+from weakref import WeakValueDictionary
 
 from chelate.sessions.transcript import Transcript, clip
 
 Output = dict[str, Any]
-Displays = dict[str, list[Output]]
 
 STREAM_IN_NOTEBOOK = 500_000
 STREAM_IN_REPLY = 6_000
 _STREAM_AFTER_LIMIT = 2_000
+
+
+class _Shown(Output):
+    """An output that a weak reference can name."""
+
+
+class Displays:
+    """The outputs that a kernel may update by their display's id, for as long as they are kept."""
+
+    def __init__(self) -> None:
+        self._by_id: dict[str, WeakValueDictionary[int, _Shown]] = {}
+
+    def add(self, display_id: str, output: Output) -> Output:
+        shown = _Shown(output)
+        self._by_id.setdefault(display_id, WeakValueDictionary())[id(shown)] = shown
+        return shown
+
+    def update(self, display_id: str, content: dict[str, Any]) -> None:
+        if outputs := self._by_id.get(display_id):
+            for shown in outputs.values():
+                shown.update(content)
+
+    def prune(self) -> None:
+        self._by_id = {display_id: kept for display_id, kept in self._by_id.items() if kept}
 
 
 class Outputs:
@@ -91,17 +115,15 @@ class Outputs:
         if isinstance(text := shown["data"].get("text/plain"), str):
             shown["data"]["text/plain"] = clip(text, self._limit)
         display_id = (content.get("transient") or {}).get("display_id")
-        for earlier in self._displays.get(display_id or "", []):
-            earlier.update(shown)
+        if display_id:
+            self._displays.update(display_id, shown)
         if kind == "update_display_data":
             return
         self._clear_if_due()
         output: Output = {"output_type": kind, **shown}
         if kind == "execute_result":
             output["execution_count"] = content.get("execution_count")
-        self._items.append(output)
-        if display_id:
-            self._displays.setdefault(display_id, []).append(output)
+        self._items.append(self._displays.add(display_id, output) if display_id else output)
 
 
 def error_output(content: dict[str, Any]) -> Output:

@@ -180,8 +180,9 @@ class Runner:
         return run.status == "ok" and done.exit_code is None
 
     def _store(self, run: Run, done: Execution) -> None:
-        self.ledger.record(run.cell_id, run.source)
         notebook = self._document.notebook
+        self._forget_deleted({run.cell_id, *(cell["id"] for cell in notebook.cells)})
+        self.ledger.record(run.cell_id, run.source)
         cell = notebook.find(run.cell_id)
         if cell is None or cell["cell_type"] != "code":
             return
@@ -201,6 +202,10 @@ class Runner:
         notebook.metadata.setdefault("kernelspec", self.kernel.interpreter.kernelspec)
         notebook.metadata["language_info"] = self.kernel.language_info
         self._document.changed()
+
+    def _forget_deleted(self, cells: set[str]) -> None:
+        self.ledger.keep_only(cells)
+        self._batches = {c: ran for c, ran in self._batches.items() if c in cells}
 
 
 def _failure(done: Execution) -> str | None:

@@ -1,6 +1,6 @@
 """Which cells' results are no longer what running the notebook from the top would give."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import count
 from typing import NamedTuple
@@ -46,6 +46,10 @@ class Ledger:
 
     def restored(self, names: Iterable[str]) -> None:
         self._last_write.update(dict.fromkeys(names, _Write(_RESTORED, next(self._ticks))))
+
+    def keep_only(self, cells: Container[str]) -> None:
+        """Forget the runs of deleted cells. What they wrote is still known to be theirs."""
+        self._ran = {cell: ran for cell, ran in self._ran.items() if cell in cells}
 
     def has_run(self, cell: str, source: str) -> bool:
         return cell in self._ran and self._ran[cell].source == source

@@ -131,3 +131,15 @@ def test_any_utf_8_text_around_an_edit_is_untouched(editor, write):
         assert file.read_bytes() == f"{before}né{after}".encode()
 
     check()
+
+
+def test_the_oldest_versions_of_any_file_go_when_the_history_is_full(editor, root, monkeypatch):
+    monkeypatch.setattr("chelate.sessions.editor._UNDO_BYTES", 250)
+    for name in "abc":
+        (root / name).write_text("x" * 99 + "\n")
+        editor.insert(name, 0, "top")
+    for name in "bc":
+        editor.undo(name)
+        assert (root / name).read_text() == "x" * 99 + "\n"
+    with pytest.raises(UsageError, match="no edit"):
+        editor.undo("a")

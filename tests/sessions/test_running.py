@@ -1,3 +1,5 @@
+import gc
+import json
 import os
 import signal
 import venv
@@ -187,3 +189,26 @@ def test_idle_sessions_are_reaped_and_busy_ones_are_not(pool, root, env):
     assert roster.all() == [busy]
     assert not kernel.alive
     roster.close(busy, "")
+
+
+def test_nothing_is_kept_of_outputs_that_were_replaced_or_cells_that_were_deleted(agent):
+    shows = "display({'application/json': {'kept': %d}}, raw=True, display_id=%r);"
+    (cell,) = agent.add("")
+    for number in range(1000, 1010):
+        agent.nb_edit_and_run_cell(cellId=cell, source=shows % (number, True))
+        agent.nb_delete_cell(cellId=agent.run(shows % (number, f"id{number}")).cell_id)
+    last = agent.nb_edit_and_run_cell(cellId=cell, source=shows % (2000, True))
+    assert last.status == "ok"
+    gc.collect()
+    held = (each.get("application/json") for each in gc.get_objects() if type(each) is dict)
+    assert {data.get("kept") for data in held if type(data) is dict} - {None} == {2000}
+
+
+def test_a_display_that_a_later_cell_updates_is_saved_and_shown_as_updated(agent):
+    shown = agent.run("handle = display('before', display_id=True)").cell_id
+    agent.run("1")
+    agent.run("handle.update('after')")
+    saved = nbformat.read(agent.session.root / agent.nb_save(name="a").path, 4)
+    (whole,) = json.loads(agent.session_snapshot(cellIds=[shown]).model_dump_json())["cells"]
+    for cell in (saved.cells[1], whole["cell"]):
+        assert cell["outputs"][0]["data"]["text/plain"] == "'after'"

@@ -197,6 +197,9 @@ def _summary(
         for old in sorted(file.parent.glob("*.json"), key=_age)[:-_REPORTS_KEPT]:
             old.unlink(missing_ok=True)
     decisions = [d for d in report.decisions if gate in (None, d.skill)]
+    if gate and not decisions:  # An empty list would read as a gate that found nothing wrong.
+        names = clip(", ".join(d.skill for d in report.decisions), 1_000)
+        raise UsageError(f"This run has no result of {gate[:80]}. It has those of: {names}.")
     found = [(d.skill, f) for d in decisions for f in d.findings if not f.waived]
     found.sort(key=lambda pair: _WORST_FIRST.index(pair[1].severity))
     decisions.sort(key=lambda d: ("FAIL", "UNVERIFIED", "PASS").index(d.status))
