@@ -91,9 +91,13 @@ def _script(
         usage.obstacle = "R is not installed"
     if usage.reads_outside:
         usage.obstacle = "it downloads, which need not happen in every run"
-    command = shlex.join([launcher, posixpath.relpath(path, folder or ".")])
-    command = f"cd {shlex.quote(folder)} && {command}" if folder else command
+    command = f"{launcher} {_argument(posixpath.relpath(path, folder or '.'))}"
+    command = f"cd {_argument(folder)} && {command}" if folder else command
     return Draft(path, {"bash": command}, usage)
+
+
+def _argument(path: str) -> str:
+    return shlex.quote(f"./{path}" if path.startswith("-") else path)
 
 
 def _trace(root: Path, path: str, language: str, cells: list[str], usage: Usage) -> None:

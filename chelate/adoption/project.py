@@ -1,11 +1,12 @@
 """A project as it stands, and the commented configuration that describes it."""
 
-import json
 import re
 import unicodedata
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+
+import tomlkit
 
 from chelate.adoption.drafts import Draft, drafts_of
 from chelate.adoption.survey import Survey, survey
@@ -123,4 +124,4 @@ def _assignment(key: str, value: str | list[str]) -> str:
 
 
 def _toml(value: str | list[str]) -> str:
-    return json.dumps(value, ensure_ascii=False)
+    return tomlkit.item(value).as_string()

@@ -1,5 +1,6 @@
 """Which of a project's files the gates should get, and which are to be left out."""
 
+import glob
 import posixpath
 import re
 from collections.abc import Iterable
@@ -83,8 +84,16 @@ def survey(root: Path) -> Survey:
 def covering(wanted: Iterable[str], unwanted: Iterable[str]) -> list[str]:
     """The fewest folders and files that hold every wanted path and no unwanted one."""
     mixed = {folder for path in unwanted for folder in _folders_of(path)} | {"results"}
-    whole = (next((f"{f}/**" for f in _folders_of(p) if f not in mixed), p) for p in wanted)
-    return sorted(set(whole))
+    patterns = set()
+    for path in wanted:
+        folder = next((folder for folder in _folders_of(path) if folder not in mixed), None)
+        patterns.add(f"{_literal(folder)}/**" if folder else _literal(path))
+    return sorted(patterns)
+
+
+def _literal(path: str) -> str:
+    """A pattern for a name such as `data [raw]`. In chelate.toml, a backslash means a slash."""
+    return glob.escape(path).replace("\\", "?")
 
 
 def _may_be_data(file: Path) -> bool:
@@ -102,16 +111,16 @@ def _folders_of(path: str) -> list[str]:
 def _left_out(root: Path, path: str, is_file: bool, built: set[str]) -> tuple[str, str] | None:
     name = posixpath.basename(path)
     if path in built:
-        return path, "made from the document beside it"
+        return _literal(path), "made from the document beside it"
     if not is_file:
         reasons = (why for why, names in _FOLDERS.items() if re.fullmatch(names, name, re.I))
-        return next(((path, why) for why in reasons), None)
+        return next(((_literal(path), why) for why in reasons), None)
     if not (root / path).exists():
-        return path, "a link to nothing"
+        return _literal(path), "a link to nothing"
     if _ABOUT.fullmatch(name):
         return f"**/{name}", "not a manuscript"
     if name.lower().endswith(".pdf") and (shelf := _READING.match(path)):
-        return f"{shelf[0]}/**/*{name[-4:]}", "other people's work"
+        return f"{_literal(shelf[0])}/**/*{name[-4:]}", "other people's work"
     return None
 
 
@@ -120,7 +129,7 @@ def _inputs(root: Path, files: list[str]) -> list[str]:
     patterns: set[str] = set()
     for path in files:
         top, _, rest = path.partition("/")
-        pattern = covering([path], [])[0] if rest else f"*{posixpath.splitext(path)[1]}"
+        pattern = covering([path], [])[0] if rest else f"*{_literal(posixpath.splitext(path)[1])}"
         if pattern in patterns or path == WAIVERS or top in ("tests", "test"):
             continue
         is_skill = top == "skills" and (root / top / rest.partition("/")[0] / "SKILL.md").exists()

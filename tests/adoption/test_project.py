@@ -1,6 +1,8 @@
 import os
 import sys
+import tempfile
 import tomllib
+from pathlib import Path
 
 import pytest
 from command import gates
@@ -11,7 +13,7 @@ from projects import SOUND, TABLE, notebook
 from chelate.adoption.project import Adoption
 from chelate.adoption.survey import covering
 from chelate.workspace.config import Config
-from chelate.workspace.patterns import matcher
+from chelate.workspace.patterns import find, matcher
 
 THESIS = {
     ".gitignore": "data/\n",
@@ -37,6 +39,7 @@ THESIS = {
     "results/by hand.csv": TABLE,
     "skills/plots/SKILL.md": "An agent's notes.\n",
     "paper/paper.md": SOUND,
+    "field [2023]/plots.csv": TABLE,
     "paper/paper.pdf": "%PDF-",
     "literature/theirs.pdf": "%PDF-",
     "old/paper.md": "H2 + O2 -> H2O\n",
@@ -72,7 +75,7 @@ def test_a_messy_project_is_adopted_where_it_stands_and_runs(chelate, write):
     assert report["promoted"]
     assert (chelate.cwd / "process/1-figures/paper/a.dat").read_text() == "4"
     tables = set(gates(report)["data-profiler"]["data"])
-    assert tables == {"data/raw/第一 次.csv", "data/clean.csv", "results/by hand.csv"}
+    assert tables == {name for name in THESIS if name.endswith(".csv") and "broken" not in name}
     assert chelate.json("pipeline")["unchanged"]
     assert all(file.read_text() == content for file, content in files.items())
 
@@ -173,3 +176,22 @@ _PATHS = st.lists(st.sampled_from("abc"), max_size=3).map(lambda f: "/".join([*f
 def test_a_covering_holds_all_that_is_wanted_and_nothing_unwanted(wanted, others):
     holds = matcher(covering(wanted, others - wanted)).match
     assert all(map(holds, wanted)) and not any(map(holds, others - wanted))
+
+
+_NAMES = st.text("a1 []*?{},!\\'\"#-é数\x7f", min_size=1, max_size=5)
+
+
+@given(_NAMES, _NAMES)
+def test_whatever_its_folders_are_called_the_research_is_an_input_and_the_rest_is_not(top, name):
+    research = [f"{top}/{name}/a.csv", f"{top}/{name}.md"]
+    with tempfile.TemporaryDirectory() as folder:
+        root = Path(folder)
+        for path in (*research, f"{top}/{name}.pdf", f"{top}/old/a.md", f"{top}/lit/a.pdf"):
+            (root / path).parent.mkdir(parents=True, exist_ok=True)
+            (root / path).write_text(TABLE)
+        config = Config.model_validate(tomllib.loads(Adoption.of(root, {}).config()))
+        assert find(root, config.inputs, config.exclude) == sorted(research)
+
+
+def test_a_scripts_name_is_never_taken_for_an_option(adopt):
+    assert adopt({"-a.py": "x.to_csv('b.csv')"}).steps["a"].program == {"bash": "python ./-a.py"}
