@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from reports import finding, gate, report
 
 from chelate.cli.exports import write_exports
+from chelate.cli.main import commands
 from chelate.errors import UsageError
 from chelate.reports.exports import junit, sarif
 
@@ -60,12 +61,17 @@ def test_the_page_hides_the_secrets_of_the_environment(write, tmp_path, monkeypa
     assert "connect(" in page and "tr0ub4dor" not in page
 
 
-def test_the_options_write_each_format_but_never_over_an_input(write, tmp_path):
+def test_the_options_write_each_format_and_replace_nothing_but_an_earlier_report(write, tmp_path):
     paper = write("paper.md", "text")
     run = report(paper.parent, gate()).model_dump(mode="json")
     files = {name: tmp_path / "out" / name for name in ("html", "sarif", "junit")}
     write_exports(run, Namespace(**files))
     assert [file.read_text().lstrip()[:2] for file in files.values()] == ["<!", "{\n", "<t"]
-    with pytest.raises(UsageError, match="would overwrite"):
-        write_exports(run, Namespace(html=paper))
-    assert paper.read_text() == "text"
+    for name, file in files.items():
+        assert vars(commands().parse(["check", ".", f"--{name}", str(file)]))[name] == str(file)
+    for theirs in (paper, write("a.html", "<!doctype html>"), write("a.xml", "<testsuites>")):
+        with pytest.raises(UsageError, match="would overwrite"):
+            commands().parse(["check", "--html", str(theirs), "data"])
+    for place in (tmp_path, paper / "a.html"):
+        with pytest.raises(UsageError, match="cannot be written"):
+            commands().parse(["check", ".", "--html", str(place)])
