@@ -11,7 +11,7 @@ from typing import Any
 
 from chelate.errors import UsageError
 from chelate.plan.catalog import Skill
-from chelate.testing.samples import Order
+from chelate.testing.samples import Order, samples_of
 from chelate.workspace.config import SkillTable
 
 
@@ -33,6 +33,9 @@ def check_conformance(
 def _problems(skill: Skill, order: Order) -> Iterator[str]:
     if not (skill.folder / "SKILL.md").is_file():
         yield "It has no SKILL.md, which tells agents and people when to use it."
+    kinds = skill.manifest.input_types
+    if kinds and not (order.samples or samples_of(kinds)):
+        yield f"The kit has no sample of {', '.join(kinds)}. Put one in {skill.folder / 'samples'}."
     first = _probe(skill, order.model_copy(update={"hostile": True}), seed=1)
     for name, required in first["options"].items():
         if required:
@@ -41,14 +44,21 @@ def _problems(skill: Skill, order: Order) -> Iterator[str]:
             yield f"The option {name} has the name of one of the engine's keys."
     for name in set(skill.manifest.standalone) - first["options"].keys():
         yield f"The manifest's `standalone` names {name}, which is not an option."
-    for case, answer in first["cases"].items():
+    if refused := first.get("refused"):
+        yield from (f"It cannot be tried with these options: {fault}" for fault in refused)
+    else:
+        yield from _misbehaviour(skill, order, first["cases"])
+
+
+def _misbehaviour(skill: Skill, order: Order, first: dict[str, Any]) -> Iterator[str]:
+    for case, answer in first.items():
         if answer["status"] == "crash":
             yield f"It crashes on {case}: {answer['crash']}"
         elif answer["status"] == "PASS" and case.startswith(("an empty ", "a corrupt ")):
             yield f"It gives PASS for {case}."
     # Another process has another folder and another order of sets.
     for case, answer in _probe(skill, order, seed=2)["cases"].items():
-        if differing := [key for key in answer if answer[key] != first["cases"][case].get(key)]:
+        if differing := [key for key in answer if answer[key] != first[case].get(key)]:
             yield f"A second run on {case} gives other {' and '.join(differing)}."
     if skill.manifest.dependencies:
         bare = _probe(skill, order.model_copy(update={"without_dependencies": True}), seed=1)

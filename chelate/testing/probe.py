@@ -11,11 +11,14 @@ from importlib.metadata import packages_distributions
 from pathlib import Path
 from typing import Any
 
+from pydantic import ValidationError
+
 from chelate.plan.catalog import Skill
 from chelate.runner.unit import load
-from chelate.testing.samples import SAMPLES, SUFFIXES, Order
+from chelate.testing.samples import SUFFIXES, Order, samples_of
 from chelate.testing.trial import try_skill
 from chelate.workspace.hashes import sha256_of
+from chelate.workspace.toml_file import faults_of
 
 
 class _Absent:
@@ -45,7 +48,12 @@ def probe(order: Order) -> dict[str, Any]:
     if absent:
         sys.meta_path.insert(0, absent)
     else:
-        fields = load(skill).options.model_fields
+        model = load(skill).options
+        try:
+            model.model_validate(order.options)
+        except ValidationError as problem:
+            answers["refused"] = [text for _, text in faults_of(problem, model)]
+        fields = model.model_fields
         answers["options"] = {name: field.is_required() for name, field in fields.items()}
     with tempfile.TemporaryDirectory() as scratch:
         for number, (name, files) in enumerate(_cases(skill, order)):
@@ -54,17 +62,15 @@ def probe(order: Order) -> dict[str, Any]:
             for file, content in files.items():
                 (project / file).write_bytes(content)
             inputs = [project / file for file in files] if skill.manifest.input_types else []
-            answers["cases"][name] = _answer(skill, inputs, project, order.options)
+            answers["cases"][name] = _answer(skill, inputs, project, order)
             shutil.rmtree(project.parent)
     return answers | {"missed": bool(absent and absent.missed)}
 
 
 def _cases(skill: Skill, order: Order) -> Iterator[tuple[str, dict[str, bytes]]]:
     types = skill.manifest.input_types
-    samples = {file.name: file.read_bytes() for file in order.samples} or {
-        name: text.encode() for name, text in (SAMPLES[kind] for kind in types if kind in SAMPLES)
-    }
-    if skill.manifest.scope == "project":
+    samples = {file.name: file.read_bytes() for file in order.samples} or samples_of(types)
+    if skill.manifest.scope == "project" or not types:
         yield "the samples", samples
     else:
         yield from ((name, {name: content}) for name, content in samples.items())
@@ -75,14 +81,13 @@ def _cases(skill: Skill, order: Order) -> Iterator[tuple[str, dict[str, bytes]]]
             yield f"a corrupt {suffix} file", {f"file{suffix}": random.Random(0).randbytes(3000)}
 
 
-def _answer(
-    skill: Skill, inputs: Sequence[Path], project: Path, options: dict[str, Any]
-) -> dict[str, Any]:
+def _answer(skill: Skill, inputs: Sequence[Path], project: Path, order: Order) -> dict[str, Any]:
+    output = project.with_name("output")
     try:
-        trial = try_skill(skill.folder, inputs, project.with_name("output"), options, root=project)
-    except ModuleNotFoundError:
-        return {"status": "UNVERIFIED"}
+        trial = try_skill(skill.folder, inputs, output, order.options, root=project)
     except Exception as problem:
+        if order.without_dependencies and isinstance(problem, ModuleNotFoundError):
+            return {"status": "UNVERIFIED"}
         return {"status": "crash", "crash": f"{type(problem).__name__}: {problem}"}
     return {
         "status": trial.status,

@@ -32,6 +32,9 @@ SOUND = "    result.checked(job.input.path, len(read_document(job.input).passage
             {"dependencies": ["sympy"]},
             "Without its dependencies, paper.md gives PASS",
         ),
+        ("    import no_such_module\n", {}, "It crashes on paper.md: ModuleNotFoundError"),
+        ("", {"input_types": [".xyz"]}, "no sample of .xyz"),
+        ("    1 / 0\n", {"input_types": []}, "It crashes on the samples"),
         (SOUND, {"stage": "later"}, "stage: Input should be"),
         (SOUND, {"entrypoint": "gate:walk"}, "It does not load"),
     ],
@@ -55,5 +58,7 @@ def test_a_new_skill_conforms_and_gates_the_workspace(chelate, write):
     write("material/paper.md", "Done.\n\nTODO: say why.\n")
     chelate.json("skill", "new", "no-reminders")
     assert chelate.json("skill", "test", "no-reminders")["problems"] == []
+    misspelt = chelate("skill", "test", "no-reminders", "--set", "wrds=1")
+    assert "Did you mean words?" in misspelt.stdout
     assert "material/paper.md:3: error: TODO is left" in chelate("pipeline").stdout
     assert chelate("skill", "new", "no-reminders").returncode == 2
