@@ -1,7 +1,9 @@
 import re
+import shlex
 
 import pytest
 from command import gates
+from manual import commands
 
 
 def plant(root):
@@ -29,11 +31,12 @@ def plant(root):
 )
 def test_an_example_is_promoted_until_its_error_is_planted(chelate, name, passing, catcher, rule):
     chelate.json("init", "--example", name)
-    report = chelate.json("pipeline")
+    lines = commands(chelate.cwd / "README.md")
+    report, *sweeps = (chelate.json(*shlex.split(line)[1:]) for line in lines)
     passed = {skill for skill, gate in gates(report).items() if gate["status"] == "PASS"}
     assert report["promoted"] and passed >= {*passing, catcher, "latex-exporter"}
     if name == "classifier":
-        points = chelate.json("sweep", "depths")["points"]
+        points = sweeps[0]["points"]
         assert len({tuple(point["metrics"].values()) for point in points}) == 3
 
     plant(chelate.cwd)
