@@ -43,6 +43,9 @@ class Commands:
         return parser
 
     def parse(self, argv: list[str]) -> argparse.Namespace:
+        for word in argv:
+            if word.encode(errors="ignore").decode() != word:
+                raise UsageError(f"{word!r} is not UTF-8. Retype it, or rename the file.")
         asks_for_help = argv[:1] in ([], ["help"])
         arguments = self.parser.parse_args([*argv[1:], "--help"] if asks_for_help else argv)
         if not hasattr(arguments, "handler"):

@@ -63,7 +63,8 @@ def _rounds(arguments: Namespace) -> int:
     report = ask("run", {"skill": _MANAGER, "root": root, "options": options})
     gate = _manager(report)
     if refusal := next((f for f in gate.get("findings", []) if f["severity"] == "unchecked"), None):
-        raise UsageError(f"{refusal['message'].capitalize()}. {refusal['hint']}")
+        said = _sentences(refusal)
+        raise UsageError(said[:1].upper() + said[1:])
     if arguments.json or report["exit_status"]:
         return show(report, arguments)
     for path, data in gate["data"].items():
@@ -131,12 +132,16 @@ def _print_round(report: dict[str, Any], data: dict[str, Any]) -> None:
         ("Failed", "error"),
     ):
         alike = (f for f in findings if f["severity"] == severity)
-        print_list(f"{title}:", [f"{f['message']}. {f['hint'] or ''}".strip() for f in alike])
+        print_list(f"{title}:", list(map(_sentences, alike)))
     cached = sum(point["cached"] for point in points)
     summary = f"Round {data['round']}: {len(points)} points, {cached} from the cache."
     print(f"\n{paint(report['status'])}  {summary} Nothing was promoted.")
     for path in filter(None, (data["table"], data["plot"])):
         print(f"  {safe(near(os.path.join(report['root'], path)))}")
+
+
+def _sentences(finding: dict[str, Any]) -> str:
+    return f"{finding['message']}. {finding['hint'] or ''}".strip()
 
 
 def _shown(value: object) -> str:

@@ -45,10 +45,22 @@ def print_json(document: object) -> None:
 
 def print_table(rows: Sequence[Sequence[str]], indent: str = "") -> None:
     """A cell that names a style, such as PASS, is shown in it."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    widths = [max(_width(safe(cell)) for cell in column) for column in zip(*rows, strict=True)]
     for row in rows:
-        cells = (paint(c, safe(c).ljust(width)) for c, width in zip(row[:-1], widths, strict=False))
-        print(indent + "  ".join([*cells, paint(row[-1], safe(row[-1]))]).rstrip())
+        cells = (
+            paint(cell, safe(cell)) + " " * (width - _width(safe(cell)))
+            for cell, width in zip(row, widths, strict=True)
+        )
+        print(indent + "  ".join(cells).rstrip())
+
+
+def _width(text: str) -> int:
+    """A terminal gives a Chinese character two columns."""
+    if text.isascii():
+        return len(text)
+    from unicodedata import east_asian_width
+
+    return sum(1 + (east_asian_width(character) in "WF") for character in text)
 
 
 class Progress:
@@ -84,4 +96,6 @@ class Progress:
         if self._live:
             width = os.get_terminal_size(sys.stderr.fileno()).columns or 80
             line = safe(" ".join(text.split()))[: width - 1]
+            while _width(line) >= width:  # A line that wraps cannot be drawn over.
+                line = line[:-1]
             print(f"\r\x1b[K{paint('dim', line, sys.stderr)}", end="", file=sys.stderr, flush=True)

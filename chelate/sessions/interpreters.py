@@ -174,9 +174,11 @@ def _project_python(root: Path, env: Env, python: str | None) -> Interpreter:
     if python:
         path = root / os.path.expanduser(python)
         named = [p / "bin/python" for p in _conda_prefixes(env) if p.name == python]
-        on_path = shutil.which(python, path=env.get("PATH")) if os.sep not in python else None
+        # Otherwise a missing conda environment named `test` would be /usr/bin/test.
+        is_command = re.fullmatch(r"(python|pypy)[^/]*", python)
+        on_path = shutil.which(python, path=env.get("PATH")) if is_command else None
         for candidate in [path, path / "bin/python", *named, *([Path(on_path)] if on_path else [])]:
-            if candidate.is_file() and os.access(candidate, os.X_OK):
+            if os.path.isfile(candidate) and os.access(candidate, os.X_OK):
                 return Interpreter(os.path.normpath(candidate))
         raise UsageError(f"{python!r} is neither a Python program nor an environment that has one.")
     for prefix in (root / ".venv", env.get("VIRTUAL_ENV"), env.get("CONDA_PREFIX")):

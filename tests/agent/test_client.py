@@ -80,6 +80,8 @@ def test_files_are_checked_and_findings_come_a_page_at_a_time(client, write):
     assert (checked.status, len(checked.findings)) == ("FAIL", 20)
     rest = client.pipeline_findings(gate="quantitative-validator", start=20)
     assert rest.findings[0].place == "a.md:41"
+    with pytest.raises(UsageError, match=r"no result of quantitative\. .*quantitative-validator"):
+        client.pipeline_findings(gate="quantitative")
     assert client.run_skill("quantitative-validator", ["a.md"]).status == "FAIL"
     with pytest.raises(UsageError, match="does not exist"):
         client.check_files(["absent.md"])

@@ -12,6 +12,7 @@ from command import PROGRAM, gates
 from projects import SOUND, TABLE, UNBALANCED, add_skill, bash, config
 
 from chelate.cli.runs import settings
+from chelate.cli.terminal import print_table
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
@@ -130,6 +131,11 @@ def test_a_setting_is_toml_or_else_text():
     pairs = ["a=1", "b=true", "c=[1, 2]", "d=y ~ x + (1|g)", "units.T=s", "e=", "f=1 # x", 'g="1"']
     expected = {"a": 1, "b": True, "c": [1, 2], "d": "y ~ x + (1|g)", "units": {"T": "s"}}
     assert settings(pairs) == expected | {"e": "", "f": "1 # x", "g": "1"}
+
+
+def test_a_tables_columns_line_up_beside_chinese(capsys):
+    print_table([("分析", "a"), ("abcde", "b")])
+    assert capsys.readouterr().out == "分析   a\nabcde  b\n"
 
 
 def test_status_says_what_is_stale(chelate, write):

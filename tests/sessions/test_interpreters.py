@@ -61,3 +61,9 @@ def test_a_kernel_that_cannot_start_says_why(pool, root, env, write):
     env = env | {"JUPYTER_PATH": str(root / "jupyter")}
     with pytest.raises(UsageError, match="no licence"):
         pool.kernel(find_interpreter(root, env, kernel="broken"), root, env)
+
+
+def test_a_missing_environment_is_not_taken_for_a_program_of_that_name(root, env):
+    with pytest.raises(UsageError, match="neither a Python"):
+        find_interpreter(root, env, python="test")
+    assert find_interpreter(root, env, python="python3").executable.endswith("/python3")
