@@ -4,7 +4,7 @@ INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode
 # In this mode rpy2 installs without R, and finds R when it is first used.
 export RPY2_CFFI_MODE := ABI
 
-.PHONY: setup demo test lint bench pins
+.PHONY: setup demo test lint bench stress pins
 
 setup: .venv/.installed
 
@@ -32,9 +32,13 @@ lint: setup
 	touch $@
 
 # One suite alone: make bench SUITES=pipeline
-SUITES ?= $(filter-out harness%,$(basename $(notdir $(wildcard benchmarks/*.py))))
+SUITES ?= $(filter-out harness% stress,$(basename $(notdir $(wildcard benchmarks/*.py))))
 bench: .venv-peers/.installed
 	for suite in $(SUITES); do $(BIN)/python benchmarks/$$suite.py || exit; done
+
+stress: setup
+	$(BIN)/python benchmarks/stress.py --kills 200
+	$(BIN)/python benchmarks/stress.py --kills 0 --runs 1000 --cells 10000
 
 pins: setup
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --all-extras --no-header \

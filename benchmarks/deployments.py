@@ -15,6 +15,7 @@ from pathlib import Path
 
 import httpx
 from harness import CHELATE, Side, bench, command, compare
+from harness_interfaces import prefect_api
 
 SERVED = """
 import subprocess
@@ -64,8 +65,7 @@ def main(rounds: int = 7) -> None:
         (folder / "served.py").write_text(SERVED.format(mark=mark))
         name = json.loads(command(CHELATE, "deploy", "--json", cwd=root))["deployments"]["pipeline"]
         settings = json.loads(command(CHELATE, "env", "--json"))
-        auth = tuple(settings["PREFECT_API_AUTH_STRING"].split(":"))
-        api = httpx.Client(base_url=settings["PREFECT_API_URL"], auth=auth, timeout=60)
+        api = prefect_api()
         quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
         serving = [sys.executable, "served.py"]
         with subprocess.Popen(serving, cwd=folder, env=os.environ | settings, **quiet) as peer:

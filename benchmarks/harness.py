@@ -9,7 +9,9 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
+from typing import Any
 
 REPOSITORY = Path(__file__).resolve().parent.parent
 CHELATE = str(Path(sys.executable).with_name("chelate"))
@@ -21,49 +23,53 @@ QUIET = {
     "DVC_NO_ANALYTICS": "1",
     "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
 }
+# Our server stores task runs and artifacts after the answer. No peer should pay for that.
+QUIET_SECONDS = 1.5
 
 
 @dataclass(frozen=True)
 class Side:
-    """One contestant. Only `work` is timed, and it returns its answer."""
+    """One contestant. Only `work` is timed, and `read` takes the answer from what it returns."""
 
     work: Callable[[], object]
     prepare: Callable[[], object] = lambda: None
+    read: Callable[[Any], object] = lambda answer: answer
 
 
 def compare(
     title: str,
-    ours: Side,
+    ours: Side | Mapping[str, Side],
     peers: Mapping[str, Side],
     *,
     target: float,
     rounds: int = 7,
     agree: Callable[[object, object], bool] = lambda ours, theirs: ours == theirs,
-) -> float:
+) -> None:
     """Time the sides in turn, after one round that is not counted, and print a table row.
 
-    Returns our median over that of the fastest peer.
+    Where `ours` names several interfaces, each gets a row. The ratio is to the fastest peer.
     """
-    sides = {"Chelate": ours, **peers}
+    rows = {title: ours} if isinstance(ours, Side) else {f"{title}: {n}": ours[n] for n in ours}
+    sides = {**rows, **peers}
     times: dict[str, list[float]] = {name: [] for name in sides}
     for _ in range(rounds + 1):
         answers = {}
         for name, side in sides.items():
             side.prepare()
             start = time.perf_counter()
-            answers[name] = side.work()
+            answer = side.work()
             times[name].append(time.perf_counter() - start)
-        for name in peers:
-            if not agree(answers["Chelate"], answers[name]):
-                raise SystemExit(f"{title}: {name} gave {answers[name]}, not {answers['Chelate']}")
+            answers[name] = side.read(answer)
+        for row, name in product(rows, peers):
+            if not agree(answers[row], answers[name]):
+                raise SystemExit(f"{row}: {name} gave {answers[name]}, not {answers[row]}")
     counted = {name: seconds[1:] for name, seconds in times.items()}
-    medians = {name: statistics.median(seconds) for name, seconds in counted.items()}
-    ratio = medians["Chelate"] / min(medians[name] for name in peers)
+    fastest = min(statistics.median(counted[name]) for name in peers)
     theirs = "; ".join(f"{name} {spread(counted[name])}" for name in peers)
-    goal = f"{target:g}" if ratio <= target else f"{target:g}, missed"
-    print(f"| {title} | {spread(counted['Chelate'])} | {theirs} | {ratio:.2f} | {goal} |")
-    sys.stdout.flush()
-    return ratio
+    for row in rows:
+        ratio = statistics.median(counted[row]) / fastest
+        goal = f"{target:g}" if ratio <= target else f"{target:g}, missed"
+        print(f"| {row} | {spread(counted[row])} | {theirs} | {ratio:.2f} | {goal} |", flush=True)
 
 
 def spread(seconds: Sequence[float]) -> str:

@@ -9,12 +9,15 @@ import shutil
 import sys
 import time
 from collections.abc import Callable
+from functools import partial
 from itertools import count
 from pathlib import Path
+from typing import Any
 
 import nbformat
 import yaml
-from harness import CHELATE, PEERS, Side, bench, command, compare
+from harness import CHELATE, PEERS, QUIET_SECONDS, Side, bench, command, compare
+from harness_interfaces import Interface, interfaces
 
 GATE = f"{sys.executable} {Path(__file__).with_name('harness_gate.py')}"
 OFF = ("latex-exporter", "ai-trace-remover", "bibtex-normalizer", "notebook-replay")
@@ -38,8 +41,6 @@ t(28) = 2.20, p = .036, and $(x + {n})^2 = x^2 + {twice}x + {square}$ gives its 
 The sample mass was 12.5 g. {filler}
 """
 FILLER = "The vessel was rinsed, dried and weighed again before the next trial began. " * 12
-# Our server stores task runs and artifacts after the answer. No peer should pay for that.
-QUIET_SECONDS = 1.5
 edits = count()
 
 
@@ -59,51 +60,52 @@ def lay(root: Path, files: dict[str, str]) -> None:
 
 
 class Contest:
-    """One project in three copies. `jobs` gives each result's skill and inputs."""
+    """A project, copied for each side. `jobs` gives each result's skill and inputs."""
 
     def __init__(
-        self, folder: Path, files: dict[str, str], jobs: dict[str, list[str]], config: str
+        self,
+        folder: Path,
+        ours: dict[str, Interface],
+        files: dict[str, str],
+        jobs: dict[str, list[str]],
     ) -> None:
-        self.roots = {name: folder / name for name in ("Chelate", "Snakemake", "DVC")}
+        self.roots = {name: folder / name for name in ("Snakemake", "DVC")}
+        self.ours = ours
         self.jobs = jobs
-        for root in self.roots.values():
+        for root in [*self.roots.values(), *(interface.root for interface in ours.values())]:
             lay(root, files)
-        lay(self.roots["Chelate"], {"chelate.toml": config})
+        self._set_up_peers()
 
     def compare(self, title: str, *, force: bool = False, edit: str = "", rounds: int = 7) -> None:
         texts = [table(1000 if edit == TABLE else 20) for _ in range(rounds + 1)]
 
-        def side(name: str, work: Callable[[bool], object]) -> Side:
+        def side(root: Path, work: Callable[[bool], object], read: Callable[[Any], object]) -> Side:
             turns = iter(texts)
 
             def prepare() -> None:
-                lay(self.roots[name], {edit: next(turns)} if edit else {})
+                lay(root, {edit: next(turns)} if edit else {})
                 time.sleep(QUIET_SECONDS)
 
-            return Side(lambda: work(force), prepare)
+            return Side(lambda: work(force), prepare, read)
 
-        peers = {"Snakemake": side("Snakemake", self.snakemake), "DVC": side("DVC", self.dvc)}
-        compare(title, side("Chelate", self.chelate), peers, target=0.5, rounds=rounds)
-
-    def chelate(self, force: bool) -> object:
-        arguments = ["pipeline", "--json", *(["--force"] * force)]
-        report = json.loads(command(CHELATE, *arguments, cwd=self.roots["Chelate"]))
-        assert report["promoted"]
-        return {
-            gate["skill"]: [gate["coverage"]["checked"], len(gate["findings"])]
-            for gate in report["decisions"]
+        ours = {
+            name: side(each.root, each.pipeline, lambda answer, e=each: tally(e.report(answer)))
+            for name, each in self.ours.items()
         }
+        peers = {
+            name: side(self.roots[name], work, lambda _, name=name: self._answers(name))
+            for name, work in (("Snakemake", self._snakemake), ("DVC", self._dvc))
+        }
+        compare(title, ours, peers, target=0.5, rounds=rounds)
 
-    def snakemake(self, force: bool) -> object:
+    def _snakemake(self, force: bool) -> None:
         arguments = ["--cores", 2, "--quiet", "all", *(["--forceall"] * force)]
         command(PEERS / "snakemake", *arguments, cwd=self.roots["Snakemake"])
-        return self._answers("Snakemake")
 
-    def dvc(self, force: bool) -> object:
+    def _dvc(self, force: bool) -> None:
         command(PEERS / "dvc", "repro", "--quiet", *(["--force"] * force), cwd=self.roots["DVC"])
-        return self._answers("DVC")
 
-    def set_up_peers(self) -> None:
+    def _set_up_peers(self) -> None:
         targets = {name: f"out/{name}.json" for name in self.jobs}
         lines = {
             n: f"{GATE} {n.partition('@')[0]} {targets[n]} {' '.join(paths)}"
@@ -132,23 +134,40 @@ class Contest:
         return answers
 
 
-def eight_gates(folder: Path) -> Contest:
-    parts = (SECTION.format(n=n, twice=2 * n, square=n * n, filler=FILLER) for n in range(1, 21))
+def tally(report: Any) -> object:
+    assert report["promoted"]
+    return {
+        gate["skill"]: [gate["coverage"]["checked"], len(gate["findings"])]
+        for gate in report["decisions"]
+    }
+
+
+def gates_project(sections: int) -> dict[str, str]:
+    numbers = range(1, sections + 1)
+    parts = (SECTION.format(n=n, twice=2 * n, square=n * n, filler=FILLER) for n in numbers)
     entry = "@misc{{work{0}, title={{Study {0}}}, author={{{{Lab {0}}}}}, year=2020}}\n"
-    files = {
+    return {
+        "chelate.toml": CONFIG + "[skill.reference-auditor]\nlookups = false\n",
         PAPER: "---\nbibliography: refs.bib\n---\n" + "".join(parts),
         TABLE: table(1000),
-        LIBRARY: "".join(entry.format(n) for n in range(1, 21)),
+        LIBRARY: "".join(entry.format(n) for n in numbers),
     }
-    return Contest(folder, files, GATES, CONFIG + "[skill.reference-auditor]\nlookups = false\n")
+
+
+def cells_project(count: int) -> dict[str, str]:
+    cells = [nbformat.v4.new_code_cell(f"x = {n} * {n}\nprint(x)") for n in range(count)]
+    kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
+    text = nbformat.writes(nbformat.v4.new_notebook(cells=cells, metadata={"kernelspec": kernel}))
+    step = '[[step]]\nname = "cells"\nnotebook = "cells.ipynb"\ncache = false\n'
+    return {"cells.ipynb": text, "chelate.toml": step}
 
 
 def gates(folder: Path) -> None:
-    contest = eight_gates(folder)
-    contest.set_up_peers()
-    contest.compare("Eight gates, all run", force=True, rounds=5)
-    contest.compare("Eight gates, nothing changed")
-    contest.compare("Eight gates, the table changed", edit=TABLE, rounds=5)
+    with interfaces(folder) as ours:
+        contest = Contest(folder, ours, gates_project(20), GATES)
+        contest.compare("Eight gates, all run", force=True, rounds=5)
+        contest.compare("Eight gates, nothing changed")
+        contest.compare("Eight gates, the table changed", edit=TABLE, rounds=5)
 
 
 def files(folder: Path) -> None:
@@ -159,56 +178,58 @@ def files(folder: Path) -> None:
         for skill in ("injection-scan", "security-guard", "data-profiler")
         for start in range(0, len(paths), 100)
     }
-    contest = Contest(folder, {path: table(20) for path in paths}, jobs, CONFIG)
-    contest.set_up_peers()
-    contest.compare("2,000 tables, nothing changed", rounds=5)
-    contest.compare("2,000 tables, one changed", edit=paths[1234], rounds=5)
+    project = {path: table(20) for path in paths} | {"chelate.toml": CONFIG}
+    with interfaces(folder) as ours:
+        contest = Contest(folder, ours, project, jobs)
+        contest.compare("2,000 tables, nothing changed", rounds=5)
+        contest.compare("2,000 tables, one changed", edit=paths[1234], rounds=5)
 
 
 def notebook(folder: Path) -> None:
-    cells = [nbformat.v4.new_code_cell(f"x = {n} * {n}\nprint(x)") for n in range(100)]
-    kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
-    text = nbformat.writes(nbformat.v4.new_notebook(cells=cells, metadata={"kernelspec": kernel}))
-    step = '[[step]]\nname = "cells"\nnotebook = "cells.ipynb"\ncache = false\n'
-    lay(folder, {"cells.ipynb": text, "chelate.toml": step})
+    project = cells_project(100)
+    lay(folder, project)
 
-    def side(executed: str, *arguments: object) -> Side:
-        def work() -> object:
-            command(*arguments, cwd=folder)
-            done = json.loads((folder / executed).read_text())
-            return [
-                "".join(part for o in cell["outputs"] for part in o["text"])
-                for cell in done["cells"]
-            ]
+    def side(executed: Path, work: Callable[[], object]) -> Side:
+        def read(_: object) -> object:
+            cells = json.loads(executed.read_text())["cells"]
+            return ["".join(part for o in cell["outputs"] for part in o["text"]) for cell in cells]
 
-        return Side(work, lambda: time.sleep(QUIET_SECONDS))
+        return Side(work, lambda: time.sleep(QUIET_SECONDS), read)
 
+    run = partial(command, cwd=folder)
+    nbclient = partial(run, PEERS / "jupyter-execute", "cells.ipynb", "--output", "a")
+    papermill = partial(run, PEERS / "papermill", "cells.ipynb", "b.ipynb")
     peers = {
-        "nbclient": side("a.ipynb", PEERS / "jupyter-execute", "cells.ipynb", "--output", "a"),
-        "papermill": side("b.ipynb", PEERS / "papermill", "cells.ipynb", "b.ipynb"),
+        "nbclient": side(folder / "a.ipynb", nbclient),
+        "papermill": side(folder / "b.ipynb", papermill),
     }
-    ours = side("process/cells/cells.ipynb", CHELATE, "pipeline")
-    compare("A notebook of 100 short cells", ours, peers, target=0.5, rounds=5)
+    with interfaces(folder) as ways:
+        ours = {}
+        for name, each in ways.items():
+            lay(each.root, project)
+            ours[name] = side(
+                each.root / "process/cells/cells.ipynb", partial(each.pipeline, False)
+            )
+        compare("A notebook of 100 short cells", ours, peers, target=0.5, rounds=5)
 
 
 def cold(folder: Path) -> None:
-    contest = eight_gates(folder)
-    script = "from prefect import flow\n@flow\ndef empty(): pass\nempty()\n"
-    lay(folder, {"flow.py": script})
-    plain = Side(lambda: command(sys.executable, folder / "flow.py"))
-    for title, force in (("nothing changed", False), ("all run", True)):
-        ours = Side(lambda f=force: contest.chelate(f), lambda: command(CHELATE, "service", "stop"))
-        peers = {"one empty Prefect flow": plain}
+    lay(folder / "project", gates_project(20))
+    lay(folder, {"flow.py": "from prefect import flow\n@flow\ndef empty(): pass\nempty()\n"})
+    peers = {"one empty Prefect flow": Side(lambda: command(sys.executable, folder / "flow.py"))}
+    for title, options in (("nothing changed", []), ("all run", ["--force"])):
+        work = partial(command, CHELATE, "pipeline", *options, cwd=folder / "project")
+        ours = Side(work, lambda: command(CHELATE, "service", "stop"))
         title = f"Service not running: eight gates, {title}"
-        compare(title, ours, peers, target=0.5, rounds=3, agree=lambda *_: True)
+        compare(title, ours, peers, target=0.5, rounds=5, agree=lambda *_: True)
 
 
 def commands(folder: Path) -> None:
-    contest = eight_gates(folder)
-    contest.chelate(False)
+    lay(folder, gates_project(20))
+    command(CHELATE, "pipeline", cwd=folder)
     peers = {"`import prefect`": Side(lambda: command(sys.executable, "-c", "import prefect"))}
     for name in ("--help", "list", "status"):
-        ours = Side(lambda name=name: command(CHELATE, name, cwd=contest.roots["Chelate"]))
+        ours = Side(partial(command, CHELATE, name, cwd=folder))
         compare(f"`chelate {name}`", ours, peers, target=0.1, rounds=5, agree=lambda *_: True)
 
 

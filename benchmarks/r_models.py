@@ -6,28 +6,30 @@ Each round has new data, so nothing comes from the cache. Chelate also draws its
 """
 
 import argparse
-import json
 import math
+import time
+from collections.abc import Callable
 from functools import partial
 from itertools import count
 from pathlib import Path
 
 import numpy as np
 import polars as pl
-from harness import CHELATE, Side, bench, command, compare
+from harness import QUIET_SECONDS, Side, bench, command, compare
+from harness_interfaces import Interface, interfaces
 
 FORMULA = "y ~ t + (t | id)"
 GROWTH = "i =~ 1*y0 + 1*y1 + 1*y2 + 1*y3; s =~ 0*y0 + 1*y1 + 2*y2 + 3*y3"
 CASES = {
     "Mixed model": (
         "long.csv",
-        f"formula={json.dumps(FORMULA)}",
+        {"formula": FORMULA},
         lambda data: data["fixed"][1]["estimate"],
         f"fit <- lmerTest::lmer({FORMULA}, read.csv('long.csv')); cat(coef(summary(fit))[2, 1])",
     ),
     "Growth model": (
         "wide.csv",
-        f"model={json.dumps(GROWTH)}",
+        {"model": GROWTH},
         lambda data: data["parameters"][-1]["est"],
         f"library(lavaan); fit <- growth('{GROWTH}', read.csv('wide.csv')); "
         "indices <- fitMeasures(fit); "
@@ -46,15 +48,24 @@ def simulate(folder: Path, subjects: int, seed: int) -> None:
     long.with_columns(pl.col("t").str.slice(1)).write_csv(folder / "long.csv")
 
 
-def ours(folder: Path, title: str) -> float:
-    table, setting, slope, _ = CASES[title]
-    arguments = ["run", "longitudinal-analysis", "--input", table, "--set", setting, "--json"]
-    report = json.loads(command(CHELATE, *arguments, cwd=folder))
-    return float(slope(report["decisions"][-1]["data"][table]))
+def renewing(folder: Path, subjects: int) -> Callable[[], None]:
+    """Every side gets the same series of data."""
+    seeds = count()
+
+    def prepare() -> None:
+        simulate(folder, subjects, next(seeds))
+        time.sleep(QUIET_SECONDS)
+
+    return prepare
 
 
-def rscript(folder: Path, title: str) -> float:
-    return float(command("Rscript", "--vanilla", "-e", CASES[title][-1], cwd=folder))
+def ours(interface: Interface, title: str, subjects: int) -> Side:
+    table, options, slope, _ = CASES[title]
+    return Side(
+        partial(interface.run, "longitudinal-analysis", table, options),
+        renewing(interface.root, subjects),
+        lambda answer: slope(interface.report(answer)["decisions"][-1]["data"][table]),
+    )
 
 
 def main() -> None:
@@ -62,18 +73,13 @@ def main() -> None:
     parser.add_argument("--subjects", type=int, default=50)
     parser.add_argument("--rounds", type=int, default=7)
     arguments = parser.parse_args()
-    seeds = count()
-    with bench() as scratch:
-        folder = scratch / "project"
-        folder.mkdir()
-        for title in CASES:
+    with bench() as folder, interfaces(folder, "CLI", "Python", "MCP") as ways:
+        for title, (*_, script) in CASES.items():
+            rscript = partial(command, "Rscript", "--vanilla", "-e", script, cwd=folder)
             compare(
                 f"{title}, {arguments.subjects:,} subjects",
-                Side(
-                    partial(ours, folder, title),
-                    lambda: simulate(folder, arguments.subjects, next(seeds)),
-                ),
-                {"Rscript": Side(partial(rscript, folder, title))},
+                {name: ours(each, title, arguments.subjects) for name, each in ways.items()},
+                {"Rscript": Side(rscript, renewing(folder, arguments.subjects))},
                 target=0.25,
                 rounds=arguments.rounds,
                 agree=lambda a, b: math.isclose(float(str(a)), float(str(b)), rel_tol=1e-4),

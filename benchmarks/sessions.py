@@ -11,14 +11,13 @@ import socket
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 
-import mcp
-from anyio.from_thread import start_blocking_portal
 from harness import CHELATE, PEERS, Side, bench, compare
+from harness_interfaces import tools_of
 from jupyter_client.manager import start_new_kernel
 
 from chelate.agent import Client
@@ -110,25 +109,6 @@ def cell_over_mcp(root: Path, rounds: int) -> None:
             rounds=rounds,
             agree=lambda *answers: all("42" in str(answer).split() for answer in answers),
         )
-
-
-@contextmanager
-def tools_of(
-    program: str, arguments: list[str], env: dict[str, str]
-) -> Iterator[Callable[..., str]]:
-    """Calls the tools of an MCP server on stdio, and gives each one's text."""
-    server = mcp.StdioServerParameters(command=program, args=arguments, env=os.environ | env)
-    with (
-        open(os.devnull, "w") as nowhere,
-        start_blocking_portal() as portal,
-        portal.wrap_async_context_manager(mcp.Client(mcp.stdio_client(server, nowhere))) as client,
-    ):
-
-        def call(tool: str, **parameters: object) -> str:
-            result = portal.call(client.call_tool, tool, parameters)
-            return "\n".join(getattr(block, "text", "") for block in result.content)
-
-        yield call
 
 
 @contextmanager

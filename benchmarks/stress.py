@@ -19,7 +19,7 @@ from chelate.agent import Client
 
 sys.path.append(str(REPOSITORY / "tests" / "support"))
 from command import Command, eventually
-from wreckage import Site, alive, check_history, family, finish, working_in
+from wreckage import Site, alive, check_history, family, finish, usage, working_in
 
 VICTIMS = ("command", "skill", "kernel", "worker", "server")
 _SITES = 3
@@ -114,19 +114,11 @@ def soak(chelate: Command, folder: Path, runs: int, cells: int) -> None:
             members = alive(family(status["worker_pid"]))
             groups = members[:1], [psutil.Process(status["server_pid"])], members
             counts = f"{runs * sample // _SAMPLES} | {cells // _SAMPLES * sample}"
-            print(f"| {counts} | {' | '.join(map(_usage, groups))} |", flush=True)
+            print(
+                f"| {counts} | {' | '.join(', '.join(map(str, usage(g))) for g in groups)} |",
+                flush=True,
+            )
     site.check_results()
-
-
-def _usage(processes: list[psutil.Process]) -> str:
-    """Memory is the proportional set size, which counts a shared page once."""
-    memory = threads = descriptors = 0
-    for process in processes:
-        with suppress(psutil.NoSuchProcess):
-            memory += process.memory_full_info().pss
-            threads += process.num_threads()
-            descriptors += process.num_fds()
-    return f"{memory >> 20}, {threads}, {descriptors}"
 
 
 def main() -> None:

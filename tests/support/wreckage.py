@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections import namedtuple
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -113,6 +114,20 @@ def finish(process):
 def family(pid):
     worker = psutil.Process(pid)
     return [worker, *worker.children(recursive=True)]
+
+
+Usage = namedtuple("Usage", "megabytes threads descriptors")
+
+
+def usage(processes):
+    """Memory is the proportional set size, which counts a shared page once."""
+    memory = threads = descriptors = 0
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            memory += process.memory_full_info().pss
+            threads += process.num_threads()
+            descriptors += process.num_fds()
+    return Usage(memory >> 20, threads, descriptors)
 
 
 def alive(processes):
