@@ -4,8 +4,8 @@ import os
 
 from chelate.errors import UsageError
 from chelate.plan.request import Project, Request
-from chelate.workspace.layout import CONFIG, WAIVERS
-from chelate.workspace.patterns import find, matcher, walk
+from chelate.workspace.layout import CONFIG, DEFAULT_INPUTS, WAIVERS
+from chelate.workspace.patterns import base_of, find, matcher, walk
 
 SOURCE_SUFFIXES = (".py", ".pyx", ".r", ".jl", ".sh", ".bash", ".m", ".do", ".stan", ".sql", ".awk")
 
@@ -14,6 +14,19 @@ def workspace_inputs(project: Project) -> list[str]:
     config = project.config
     paths = find(project.root, config.inputs, config.exclude) if project.is_workspace else []
     return [path for path in paths if path not in (CONFIG, WAIVERS)]
+
+
+def unmatched(project: Project, paths: list[str]) -> dict[str, str]:
+    """A slip in one of `inputs` must not pass as a project in which all was checked."""
+    config = project.config
+    made = [base_of(output) for step in config.step for output in step.outputs]
+    return {
+        f"{pattern} in `inputs`": "no file matches it"
+        for pattern in config.inputs
+        if pattern not in DEFAULT_INPUTS
+        and not any(map(matcher([pattern]).match, [*paths, *made]))
+        and not any(f"{base_of(pattern)}/".startswith(f"{base}/") for base in made)
+    }
 
 
 def named_inputs(request: Request, project: Project) -> tuple[list[str], dict[str, str]]:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from chelate.plan.catalog import Catalog
 from chelate.plan.inventory import Inventory
-from chelate.plan.paths import named_inputs, sources_and_folders, workspace_inputs
+from chelate.plan.paths import named_inputs, sources_and_folders, unmatched, workspace_inputs
 from chelate.plan.request import Project, Request
 from chelate.plan.selection import plan_skills
 from chelate.plan.skills import PlannedSkill
@@ -42,9 +42,11 @@ class Plan:
 
 def make_plan(request: Request, project: Project, hashes: Hashes) -> Plan:
     catalog = Catalog(None if request.command == "check" else request.workspace)
-    paths, omissions = (
-        named_inputs(request, project) if request.inputs else (workspace_inputs(project), {})
-    )
+    if request.inputs:
+        paths, omissions = named_inputs(request, project)
+    else:
+        paths = workspace_inputs(project)
+        omissions = unmatched(project, paths) if request.command == "pipeline" else {}
     steps = _steps(request, project, catalog, paths)
     sources, folders = sources_and_folders(project) if steps else ([], [])
     inventory = Inventory(project.root, hashes)

@@ -35,7 +35,9 @@ def _compiled(patterns: tuple[str, ...]) -> re.Pattern[str]:
     names = [pattern.rstrip("/") for pattern in patterns]
     # A name such as `run[1].csv` also stands for itself.
     choices = ["" if name == "." else rf"{re.escape(name)}(?:/|\Z)" for name in names]
-    if globs := [f"{name}{inside}" for name in names if is_glob(name) for inside in ("", "/**")]:
+    # So do the brackets of `Data [raw]/*.csv`.
+    spellings = [*names, *(name.replace("[", "[[]") for name in names if "[" in name)]
+    if globs := [f"{name}{end}" for name in spellings if is_glob(name) for end in ("", "/**")]:
         from wcmatch import glob
 
         choices += glob.translate(globs, flags=glob.GLOBSTAR | glob.DOTGLOB, limit=0)[0]
