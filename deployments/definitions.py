@@ -8,12 +8,12 @@ from typing import Any, get_args
 from uuid import UUID
 
 from prefect import Flow
+from prefect._vendor.croniter import croniter
 from prefect.client.orchestration import SyncPrefectClient
 from prefect.client.schemas.actions import DeploymentScheduleCreate, WorkPoolCreate
 from prefect.client.schemas.schedules import CronSchedule, IntervalSchedule
 from prefect.exceptions import ObjectAlreadyExists, ObjectNotFound
 from prefect.workers.process import ProcessWorker
-from pydantic import ValidationError
 from tzlocal import get_localzone_name
 
 from chelate.flows.pipeline import pipeline
@@ -90,17 +90,16 @@ def _schedules(project: Project) -> list[DeploymentScheduleCreate]:
     if not (wanted.cron or wanted.interval):
         return []
     zone = wanted.timezone or get_localzone_name()
-    try:
-        schedules: dict[str, CronSchedule | IntervalSchedule] = {}
-        if wanted.cron:
+    schedules: dict[str, CronSchedule | IntervalSchedule] = {}
+    if wanted.cron:
+        try:
             schedules["cron"] = CronSchedule(cron=wanted.cron, timezone=zone)
-        if wanted.interval:
-            schedules["interval"] = IntervalSchedule(
-                interval=wanted.interval, anchor_date=_ANCHOR, timezone=zone
-            )
-    except ValidationError as problem:
-        key = str(problem.errors()[0]["loc"][0])
-        example = {"cron": "0 6 * * *", "timezone": "Asia/Shanghai"}.get(key, "1h")
-        message = f"{getattr(wanted, key, '')!r} is not a valid {key}, such as {example!r}"
-        raise project.source.error((("schedule", key), message)) from None
+            croniter(wanted.cron).get_next()  # type: ignore[no-untyped-call]
+        except ValueError:
+            message = f"{wanted.cron!r} is not a valid cron that ever comes, such as '0 6 * * *'"
+            raise project.source.error((("schedule", "cron"), message)) from None
+    if wanted.interval:
+        schedules["interval"] = IntervalSchedule(
+            interval=wanted.interval, anchor_date=_ANCHOR, timezone=zone
+        )
     return [DeploymentScheduleCreate(schedule=s, slug=slug) for slug, s in schedules.items()]

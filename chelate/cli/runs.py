@@ -93,9 +93,9 @@ def ask(operation: str, parameters: dict[str, Any]) -> Any:
 def show(report: dict[str, Any], arguments: Namespace) -> int:
     from chelate.cli.report import print_report
 
-    (print_json if arguments.json else print_report)(report)
-    if hasattr(arguments, "html"):
+    if hasattr(arguments, "html"):  # First, so that a failure is the only JSON document.
         write_exports(report, arguments)
+    (print_json if arguments.json else print_report)(report)
     return int(report["exit_status"])
 
 

@@ -4,6 +4,7 @@ import os
 import platform
 import shutil
 import sys
+from contextlib import suppress
 
 from pydantic import BaseModel
 
@@ -12,7 +13,7 @@ from chelate.errors import UsageError
 from chelate.plan.catalog import Catalog
 from chelate.runner.confinement import landlock_version
 from chelate.runner.keys import installed_packages, lacking
-from chelate.sessions.interpreters import find_interpreter
+from chelate.sessions.interpreters import Interpreter, find_interpreter
 from chelate.workspace.config import Config
 from chelate.workspace.layout import Workspace
 from chelate.workspace.toml_file import TomlFile
@@ -45,12 +46,26 @@ def examine(workspace: Workspace | None) -> list[Check]:
         found = shutil.which(program)
         checks.append(Check(name=program, ok=bool(found), detail=found or advice))
     for skill in Catalog(workspace.root if workspace else None):
-        absent = lacking(skill, os.environ)
+        absent = lacking(skill, os.environ) | _lacking_for_r(skill.manifest.r_packages)
         advice = "; ".join(f"it needs {name}: {command}" for name, command in absent.items())
         checks.append(
             Check(name=skill.name, ok=not absent, detail=advice or skill.manifest.version)
         )
     return checks + ([_kernel(workspace)] if workspace else [])
+
+
+def _lacking_for_r(packages: list[str]) -> dict[str, str]:
+    if not packages:
+        return {}
+    absent, installed = {}, {}
+    if "rpy2" not in installed_packages():
+        absent["rpy2"] = "install Chelate with its extra [r]"
+    if not (program := shutil.which("R")):
+        return {"R": "apt install r-base"} | absent
+    with suppress(UsageError):
+        installed = Interpreter(program, language="R").packages(os.environ)
+    install = "Rscript -e 'install.packages(\"{}\")'"
+    return absent | {name: install.format(name) for name in packages if name not in installed}
 
 
 def _kernel(workspace: Workspace) -> Check:

@@ -151,7 +151,8 @@ class BashProgram:
         self.code = [step.bash]
 
     def prepare(self) -> None:
-        """Bash needs nothing installed."""
+        """Bash needs nothing installed, but the project's interpreter has to start."""
+        self.interpreter.version(self._context.env)
 
     def run(self, mirror: Path, result: Result, controls: Controls) -> Record:
         assert self._step.bash is not None

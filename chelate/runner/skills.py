@@ -20,7 +20,7 @@ from chelate.runner.keys import Facts, installed_packages, lacking, skill_settin
 from chelate.skill import Place, Result
 from chelate.workspace.config import Config
 from chelate.workspace.hashes import digest
-from chelate.workspace.toml_file import MISPLACED, Fault
+from chelate.workspace.toml_file import MISPLACED, Fault, Key
 
 NETWORK_SECONDS = 24 * 3600
 _NOT_NETWORK = {"CHELATE_AGENT", "CHELATE_HOME", "CHELATE_IDLE_SECONDS"}
@@ -78,16 +78,14 @@ class SkillWork:
             return
         if typed := [text for at, text in faults if at and at[0] in context.request.options]:
             raise UsageError("\n".join(f"--set for {planned.name}: {text}" for text in typed))
-        misplaced = {name: f"{name} {MISPLACED}" for name in Config.model_fields}
-        raise context.project.source.error(
-            *(
-                (
-                    ["skill", planned.name, *at],
-                    misplaced.get(str(at[0]), text) if text.startswith("unknown") else text,
-                )
-                for at, text in faults
-            )
-        )
+        raise context.project.source.error(*(self._in_config(*fault) for fault in faults))
+
+    def _in_config(self, at: Key, text: str) -> Fault:
+        if at and at[0] == "claims" and self._context.project.config.claim:
+            return ["claim", *at[1:]], text.replace("claims", "claim", 1)
+        if text.startswith("unknown") and at[0] in Config.model_fields:
+            text = f"{at[0]} {MISPLACED}"
+        return ["skill", self._planned.name, *at], text
 
     def load(self, cancellation: Cancellation) -> list[Fault] | None:
         return self._dispatch.load(cancellation)

@@ -4,6 +4,7 @@ import posixpath
 import re
 from datetime import timedelta
 from typing import Annotated, Any, Literal, Self
+from zoneinfo import ZoneInfo
 
 from pydantic import (
     AfterValidator,
@@ -44,11 +45,26 @@ def _duration(value: object) -> object:
     return value
 
 
+def _timezone(name: str) -> str:
+    try:
+        ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        raise ValueError(f"{name!r} is not a time zone, such as 'Asia/Shanghai'") from None
+    return name
+
+
+def _pool_name(name: str) -> str:
+    if re.search(r"(?i)[/%&><]|^prefect|^\W*$", name):
+        raise ValueError("a name cannot be blank, hold any of / % & > <, or begin with `prefect`")
+    return name
+
+
 WorkspacePath = Annotated[str, AfterValidator(_workspace_path)]
 _ONE_OR_MORE = BeforeValidator(_listed, json_schema_input_type=str | list[str])
 Patterns = Annotated[list[WorkspacePath], _ONE_OR_MORE]
 Names = Annotated[list[str], _ONE_OR_MORE]
 _DURATION = BeforeValidator(_duration, json_schema_input_type=float | str)
+_PERIOD = Field(ge=timedelta(seconds=1), le=timedelta(days=3660))
 
 
 class Table(BaseModel):
@@ -125,9 +141,9 @@ class Schedule(Table):
 
     cron: str | None = None
     """Such as `0 6 * * *`."""
-    interval: Annotated[timedelta, Field(ge=timedelta(seconds=1)), _DURATION] | None = None
+    interval: Annotated[timedelta, _PERIOD, _DURATION] | None = None
     """Seconds, or a number with `s`, `m`, `h` or `d`."""
-    timezone: str | None = None
+    timezone: Annotated[str, AfterValidator(_timezone)] | None = None
     """Such as `Asia/Shanghai`. By default, this machine's."""
     on_change: bool = False
     """Also run when the inputs have changed and then settled."""
@@ -139,7 +155,7 @@ class Config(Table):
     format: Literal[1] = 1
     """The version of this file's format."""
     inputs: Patterns = DEFAULT_INPUTS
-    """The files that the gates check."""
+    """The files that the gates check. A pattern that matches none leaves a run UNVERIFIED."""
     exclude: Patterns = []
     """Files and folders to leave out."""
     require: Names = []
@@ -152,7 +168,7 @@ class Config(Table):
     """Variables for runs that no shell starts."""
     copy_inputs_up_to_mb: float = Field(default=100, ge=0)
     """A promotion holds a copy of each input up to this size, and the hash of every input."""
-    work_pool: str | None = None
+    work_pool: Annotated[str, AfterValidator(_pool_name)] | None = None
     """The Prefect work pool of its deployments, where several workers share them."""
     schedule: Schedule = Schedule()
     step: list[Step] = []

@@ -56,6 +56,8 @@ class TomlFile:
         line = self.text.rstrip().split("\n")[int(found[1]) - 1 :][:1] if found else []
         if re.search("[“”‘’，＝]", "".join(line)):
             return ". Use straight quotes and ASCII punctuation."
+        if re.search(r"[^\S \t\r]|\u200b", "".join(line)):
+            return ". That line has a special space, as text from a web page may. Type it again."
         return ". Use / in paths." if "\\" in "".join(line) else ""
 
     def line_of(self, key: Key) -> int | None:

@@ -155,7 +155,9 @@ def test_status_says_what_is_stale(chelate, write):
 def test_doctor_gives_the_command_for_what_is_missing(chelate, write):
     write("chelate.toml", "")
     add_skill(write, "needy", programs={"no-such-program": "apt install it"})
+    add_skill(write, "wants-r", r_packages=["nosuchpackage"])
     checks = {check["name"]: check for check in chelate.json("doctor")["checks"]}
+    assert not checks["wants-r"]["ok"]
     assert not checks["needy"]["ok"] and "apt install it" in checks["needy"]["detail"]
     assert checks["data-profiler"]["ok"] and checks["workspace"]["ok"]
 

@@ -20,7 +20,11 @@ def test_schedules_follow_the_configuration(deploy, chelate, server, write):
     assert both["interval"]["interval"] == 3000 * 86400
     assert [s["cron"] for s in schedules('cron = "0 7 29 2 *"').values()] == ["0 7 29 2 *"]
     assert schedules("") == {}
-    for wrong in ('cron = "daily"', 'timezone = "Mars/Olympus"\ncron = "0 6 * * *"'):
+    for wrong in (
+        'cron = "daily"',
+        'cron = "0 0 31 2 *"',
+        'timezone = "Mars/Olympus"\ncron = "0 6 * * *"',
+    ):
         write("chelate.toml", f"[schedule]\n{wrong}")
         assert "chelate.toml:2" in chelate.json("deploy", status=2)["error"]
 

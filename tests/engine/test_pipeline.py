@@ -165,6 +165,31 @@ def test_a_file_that_no_gate_checked_leaves_the_run_unverified(
     assert name in chelate("pipeline").stdout
 
 
+def test_no_pattern_of_the_inputs_is_passed_over_in_silence(chelate, project, write):
+    write("Data [raw]/p.md", UNBALANCED)
+    write("chelate.toml", config(inputs=["material/**", "Data [raw]/**"]))
+    assert chelate.json("pipeline", status=1)["terminated_by"] == "quantitative-validator"
+    step = bash("make", "mkdir -p out && cp material/initial/data.csv out/", outputs=["out/"])
+    write("chelate.toml", config(step, inputs=["material/**", "out/*.csv", "papre/**"]))
+    assert chelate.json("pipeline")["unverified"] == ["papre/** in `inputs`: no file matches it"]
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        (config(bash("a", "true"), python="/bin/false"), "/bin/false"),
+        (
+            '[[claim]]\nin = "material/initial/paper.md"\ntext = "burns"\nvalue = "a.json#b"',
+            "chelate.toml:3: claim.text",
+        ),
+    ],
+)
+def test_a_wrong_setting_is_refused_before_the_run_begins(chelate, project, write, text, said):
+    write("chelate.toml", text)
+    assert said in chelate.json("pipeline", status=2)["error"]
+    assert not (project / "process").exists()
+
+
 def test_a_latex_paper_counts_as_one_manuscript(chelate, write):
     write(
         "main.tex",

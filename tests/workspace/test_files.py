@@ -27,6 +27,7 @@ from chelate.workspace.toml_file import TomlFile
         (["**/*.md", "."], ["data"], ["chelate.toml", "paper.md"]),
         (["results/mine.md"], [], ["results/mine.md"]),
         (["dat"], [], []),
+        (["data/run[1].*", "data/[ab].csv"], [], ["data/a.csv", "data/run[1].csv"]),
     ],
 )
 def test_patterns_find_files_and_leave_out_clutter(write, patterns, exclude, found):
@@ -110,6 +111,14 @@ def test_timestamps_sort_and_never_collide_even_when_the_clock_goes_back():
             "python = “x”",
             "chelate.toml is not valid TOML: Invalid value (at line 1, column 10). Use straight",
         ),
+        (
+            "python =\xa0'x'",
+            "chelate.toml is not valid TOML: Invalid value (at line 1, column 9). That line has a",
+        ),
+        ("[schedule]\ntimezone = 'Mars/X'", "chelate.toml:2: schedule.timezone: 'Mars/X' is no"),
+        ("[schedule]\ninterval = '999999999d'", "chelate.toml:2: schedule.interval"),
+        ("work_pool = 'a/b'", "chelate.toml:1: work_pool: a name cannot"),
+        ("work_pool = 'Prefect-x'", "chelate.toml:1: work_pool: a name cannot"),
         ("format = 2", "chelate.toml:1: format"),
     ],
 )
