@@ -38,8 +38,9 @@ def mcp(arguments: Namespace) -> None:
 def sessions(arguments: Namespace) -> None:
     """List the agents' sessions with their kernels' memory, or close one."""
     from chelate.service.client import Connection
+    from chelate.workspace.layout import typed_path
 
-    root = arguments.root and os.path.realpath(os.path.expanduser(arguments.root))
+    root = arguments.root and str(typed_path(arguments.root))
     with Connection() as connection:
         if not connection.is_running():
             if arguments.close:

@@ -42,14 +42,13 @@ def workspace_if_any(arguments: Namespace) -> Workspace | None:
 def init(arguments: Namespace) -> None:
     """Make a workspace, or adopt the project that is there. It never overwrites a file."""
     import os
-    from pathlib import Path
 
     from chelate.adoption.project import Adoption, python_of
     from chelate.promotion.clashes import refuse_clashes
-    from chelate.workspace.layout import CONFIG, Workspace
+    from chelate.workspace.layout import CONFIG, Workspace, typed_path
     from chelate.workspace.template import create, lay_down, lay_down_example
 
-    root = Path(os.path.realpath(os.path.expanduser(arguments.folder)))
+    root = typed_path(arguments.folder)
     created, notes = [], ["Nothing was changed."]
     if arguments.example or not (root / CONFIG).exists():
         refuse_clashes(Workspace(root))

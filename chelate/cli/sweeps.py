@@ -41,6 +41,11 @@ def sweep(arguments: Namespace) -> int:
     """Run the steps over a grid, a list or a sample of parameters. It never promotes."""
     if arguments.history or arguments.rollback is not None:
         return _rounds(arguments)
+    if arguments.name and any(pair.endswith(",") for pair in arguments.grid):
+        raise UsageError(
+            f"A --grid ends in a comma, and {arguments.name} would be the sweep's name. "
+            "Put no space between the values."
+        )
     parameters = {key: getattr(arguments, key) for key in ("root", "name", "jobs", "dask", "force")}
     parameters |= {"grid": _grid(arguments.grid), "metrics": arguments.metric}
     report = ask("sweep", parameters)
@@ -95,7 +100,7 @@ def _values(text: str) -> list[Any]:
     for spelling in (text, f"[{text}]"):
         if isinstance(values := _toml(spelling), list):
             return values
-    words = (word.strip() for word in text.removeprefix("[").removesuffix("]").split(","))
+    words = map(str.strip, re.split("[,，]", text.removeprefix("[").removesuffix("]")))
     return [_value(word) for word in words if word]
 
 

@@ -116,7 +116,8 @@ def test_values_mean_what_people_type(chelate, write):
     code = "open('out.txt', 'w').write(repr(值))"
     write("a.ipynb", notebook(("值 = 0", "parameters"), code))
     write("chelate.toml", config({"name": "a", "notebook": "a.ipynb"}))
-    grid = ("--grid", "值=.5, False,007,中文,", "--grid", '值=["a,b", [1, 2], inf]')
+    grid = ("--grid", "值=.5, False,007，中文,", "--grid", '值=["a,b", [1, 2], inf]')
+    assert "no space" in chelate.json("sweep", "--grid", "值=1,", "2", status=2)["error"]
     points = chelate.json("sweep", *grid)["points"]
     folder = chelate.cwd / "_sweeps/grid"
     written = [(folder / point["outputs"]["out.txt"]).read_text() for point in points]
