@@ -94,7 +94,7 @@ def for_deployment(reader):
 
 
 def for_ecosystem(reader):
-    reader.has({"paper/main.tex": r"\ce{C + O2 -> CO2}", "data/a.csv": TABLE})
+    reader.has({"paper/main.tex": r"\ce{C + O2 -> CO}", "data/a.csv": TABLE})
     reader.has({"my-study/chelate.toml": "", "my-study/material/paper.md": SOUND})
     reader.around = (
         "import os\nnightly = download = lambda: None\nupload = os.listdir\n{}\nnightly()"
