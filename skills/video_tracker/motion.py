@@ -15,6 +15,10 @@ _MAX_BRIDGED = 4
 """A stand or a finger hides the object for this many frames, too few to lose count of cycles."""
 _MIN_AMPLITUDE = 0.5
 _MIN_ARC = 6
+_SMOOTH = 4
+"""The degree of a curve that follows half a swing."""
+_MOST_BEND = 0.025
+"""How far a flight may be from a parabola, as a share of how far that is from a line."""
 
 
 @dataclass(frozen=True)
@@ -120,10 +124,34 @@ def find_arc(track: Track) -> Arc | None:
     share = flight.travelled[-1] / track.travelled[-1]
     bow = abs(curvature) * np.ptp(flight.times) ** 2 / 4
     # Any smooth path is a parabola over a stretch that is short and nearly straight.
-    if share < (0.2 if bow > 15 * tolerance else 0.6):
+    if share < (0.2 if bow > 15 * tolerance else 0.6) or _bends_smoothly(flight, track):
         return None
     spread = np.sqrt(np.sum(np.abs(flight.points - fitted) ** 2) / (len(flight) - 3))
     return Arc(flight, 2 * curvature, 2 * gain * float(spread), fitted)
+
+
+def _bends_smoothly(flight: Track, track: Track) -> bool:
+    """Whether the acceleration changes gradually, as in any part of a swing.
+
+    A true flight ends with a jolt, such as a bounce or a catch, which no smooth curve follows.
+    """
+    moving, margin = _in_motion(track)[:-1], len(flight) // 3  # The last frame may be at rest.
+    noise = _misfit(flight, _SMOOTH) / (len(flight) - _SMOOTH - 1)
+    for reach in (margin, 0):
+        ends = flight.frames[0] - reach, flight.frames[-1] + reach + 1
+        part = moving[slice(*np.searchsorted(moving.frames, ends))]
+        if (spare := len(part) - _SMOOTH - 1) < 2:
+            continue
+        line, parabola, curve = (_misfit(part, degree) for degree in (1, 2, _SMOOTH))
+        smooth = curve / spare <= 3 * noise + 0.05
+        beyond_noise = (parabola - curve) / (_SMOOTH - 2) > 8 * curve / spare
+        if smooth and beyond_noise and parabola - curve > _MOST_BEND**2 * (line - parabola):
+            return True
+    return False
+
+
+def _misfit(part: Track, degree: int) -> float:
+    return float(np.sum(np.abs(part.points - _polynomial(part, part, degree)[0]) ** 2))
 
 
 def _in_motion(track: Track) -> Track:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import av
 import numpy as np
@@ -17,6 +18,10 @@ WORKING_SIDE = 960
 MAX_SIDE = 8192
 # FFmpeg goes by content, and a playlist named `.mp4` would make it open other files.
 _CONTAINERS = {"format_whitelist": "mov,avi,matroska,mpeg,mpegts,asf,flv,ogg,gif,m4v,h264,hevc"}
+# Phones write titles that are not UTF-8. PyAV 19, which needs Python 3.12, takes those unasked.
+_LENIENT: dict[str, Any] = (
+    {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
+)
 
 
 @dataclass(frozen=True)
@@ -90,8 +95,8 @@ class Video:
 
     def _open(self) -> InputContainer:
         try:
-            container = av.open(
-                self._file.absolute(), container_options=_CONTAINERS, metadata_errors="replace"
+            container: InputContainer = av.open(
+                self._file.absolute(), "r", container_options=_CONTAINERS, **_LENIENT
             )
         except av.FFmpegError:
             raise CorruptInput(
