@@ -14,11 +14,12 @@ from chelate.skill.stamp import STAMP, stamp
 
 from .comparison import Tolerance, difference, shown_by
 
+_STOPS = ("Timeout", "DeadKernel")
 # Errors that say what this machine lacks, and nothing about the notebook.
 _CIRCUMSTANCES = {
     *("ModuleNotFoundError", "FileNotFoundError", "PermissionError", "StdinNotImplementedError"),
     *("URLError", "HTTPError", "ConnectionError", "ConnectError", "gaierror", "MemoryError"),
-    *("Timeout", "DeadKernel"),
+    *_STOPS,
 }
 _RERUN = (
     "Restart the kernel, run all cells and save. If it still differs, seed what is random, "
@@ -103,14 +104,16 @@ def _compare(
     for (number, before), (_, after) in zip(_code(saved), _code(fresh), strict=True):
         at = Place(path, cell=number)
         was, now = shown_by(before), shown_by(after)
-        expected = "raises-exception" in _tags(before)
+        stopped = now.error and now.error.ename in _STOPS
+        expected = "raises-exception" in _tags(before) and not stopped
         if now.error and now.error.ename == "SystemExit" and now.error.evalue in ("", "0"):
             expected = True
         if now.error and not expected and not (was.error and was.error.ename == now.error.ename):
             _report_failure(now.error, at, result)
             return
         interrupted = was.error and was.error.ename == "KeyboardInterrupt"
-        if was.is_empty or interrupted or "replay-ignore" in _tags(before):
+        skipped = now.is_empty and "skip-execution" in _tags(before)  # nbclient obeys this tag.
+        if was.is_empty or interrupted or skipped or "replay-ignore" in _tags(before):
             continue
         found = difference(was, now, tolerance)
         if found and found.is_noise:

@@ -4,6 +4,7 @@ import re
 import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Literal
 
 
@@ -53,7 +54,13 @@ _PATTERNS = {
     r"|python3?(?: -)?$)",
 }
 _LONGEST = 2000
-_PREFIX = re.compile(r"^(?:(?:sudo|then|do|else|exec|nohup|time|command|\{|\() )*(?:/\w+)*/?")
+# Keywords and programs that run the next word, their options, variables, and a program's folder.
+_PREFIX = re.compile(
+    r"^(?:(?:if|then|elif|else|while|until|do|!|\{|\(|\w+=\S*) |(?:\S*/)?"
+    r"(?:sudo|doas|env(?! \|)|exec|nohup|time|timeout|nice|command|builtin) "
+    r"(?:-u \S+ |[-\d]\S* )*)*"
+    r"\(?(?:\S*/(?=\w))?"
+)
 
 
 def dangers_of(line: str) -> Iterator[Danger]:
@@ -62,10 +69,11 @@ def dangers_of(line: str) -> Iterator[Danger]:
     for words in _commands(line[:_LONGEST]):
         command = _PREFIX.sub("", " ".join(words))
         name, *arguments = command.split(" ")
-        if re.fullmatch("(?:ba|z)?sh", name) and "-c" in words[:-1]:
-            yield from dangers_of(words[words.index("-c") + 1])
+        if re.fullmatch("(?:ba|z)?sh", name):
+            for option, script in pairwise(words):
+                yield from dangers_of(script) if re.fullmatch("-[a-z]*c", option) else ()
         recursive = any(re.fullmatch(r"-[a-zA-Z]*[rR][a-zA-Z]*|--recursive", a) for a in arguments)
-        if name == "rm" and recursive and any(map(PRECIOUS.fullmatch, words)):
+        if name == "rm" and recursive and any(PRECIOUS.fullmatch(w.rstrip(")")) for w in words):
             yield WIPES
         if name == "find" and arguments[1:] == ["-delete"] and PRECIOUS.fullmatch(arguments[0]):
             yield WIPES
@@ -75,12 +83,13 @@ def dangers_of(line: str) -> Iterator[Danger]:
 
 def _commands(line: str) -> Iterator[list[str]]:
     """The words of each pipeline."""
+    line = re.sub(r"(?<=[^\s;&|])#", "_", line)  # shlex would take `$#` for a comment.
     lexer = shlex.shlex(line, posix=True, punctuation_chars=";&|")
     lexer.whitespace_split = True
     words: list[str] = []
     try:
         for word in lexer:
-            if word in (";", "&&", "||"):
+            if word in (";", "&&", "||") or (word == "&" and not "".join(words).endswith(">")):
                 yield words
                 words = []
             else:

@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from chelate.skill import Job, Place, Result, SkillOptions, Unverifiable
+from chelate.skill.brevity import fold_alike
 
 from .report import Report
 
@@ -48,6 +49,7 @@ def run(job: Job[Options]) -> Result:
     elif not result.counts and not result.findings:
         hint = "Name test files test_*.py, or set `paths`."
         result.unchecked("no-tests", "pytest ran no tests", Place(), hint=hint)
+    fold_alike(result, 20)
     return result
 
 

@@ -10,7 +10,6 @@ from xml.etree.ElementTree import Element
 from chelate.skill import Place, Result
 from chelate.skill.screening.secrets import redact
 
-MOST_ALIKE = 100
 _FRAME = re.compile(r'^(?:([^\s>][^:\n]*):(\d+): |(?:E)? +File "([^"\n]+)", line (\d+))', re.M)
 _ADDRESS = re.compile(r"(?<= at )0x[0-9a-f]+")
 
@@ -57,10 +56,9 @@ class Report:
             outcome = "failed as expected"
         else:
             outcome = "skipped"
-            if self._tally[outcome] < MOST_ALIKE:
-                message = self._tidy(f"{name} was skipped: {skip.get('message')}")
-                hint = "Deselect it with `args` if it is not meant to run here."
-                self._result.unchecked("test-skipped", message, defined, hint=hint, subject=name)
+            message = self._tidy(f"{name} was skipped: {skip.get('message')}")
+            hint = "Deselect it with `args` if it is not meant to run here."
+            self._result.unchecked("test-skipped", message, defined, hint=hint, subject=name)
         self._tally[outcome] += 1
         if outcome in ("passed", "failed"):
             self._result.checked(path)
@@ -68,8 +66,6 @@ class Report:
             counts[outcome] += 1
 
     def _failed(self, name: str, fault: Element, defined: Place) -> None:
-        if self._tally["failed"] >= MOST_ALIKE:
-            return
         frames = self._frames(fault.text or "")
         at = next((frame for frame in reversed(frames) if frame.path == defined.path), defined)
         reason = fault.get("message", "")

@@ -148,3 +148,14 @@ def test_tiny_numbers_that_differ_are_neither_passed_nor_failed():
 def test_a_number_is_held_to_the_tolerance(value, factor):
     assert differs(f"x = {value!r}", f"x = {value * (1 + 1e-9)!r}") is None
     assert differs(f"x = {value!r}", f"x = {value * factor!r}")
+
+
+def test_a_cell_that_may_raise_may_not_run_out_of_time_unnoticed(replay):
+    slow = cell("import time; time.sleep(60)", metadata={"tags": ["raises-exception"]})
+    done = replay(slow, cell("print(1)", "1\n"), cell_timeout=1)
+    assert [(f.rule, f.cell) for f in done.findings()] == [("cannot-run", 1)]
+
+
+def test_a_cell_that_is_tagged_to_be_skipped_does_not_differ(replay):
+    skipped = cell("print(2)", "2\n", metadata={"tags": ["skip-execution"]})
+    assert replay(skipped, cell("print(1)", "1\n")).status == "PASS"

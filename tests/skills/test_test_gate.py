@@ -72,3 +72,9 @@ def test_a_broken_conftest_fails_on_its_line(gate):
     (finding,) = gate({"conftest.py": "\nimport absent\n"}).findings("error")
     assert (finding.path, finding.line) == ("conftest.py", 2)
     assert "absent" in finding.message
+
+
+def test_failures_past_those_listed_are_still_an_error(gate):
+    code = "import pytest\n@pytest.mark.parametrize('n', range(25))\ndef test_n(n):\n    assert 0\n"
+    *listed, rest = gate({"test_a.py": code}).findings("error")
+    assert (len(listed), rest.message[:6]) == (20, "5 more")
