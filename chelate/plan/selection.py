@@ -22,6 +22,12 @@ def plan_skills(
     _check_names(request, project, catalog)
     config = project.config
     given = {"intent": request.intent, "claims": _claims(request, project, inventory)}
+    shared = {
+        name: value
+        for skill in catalog
+        for name, value in config.skill.get(skill.name, SkillTable()).options.items()
+        if name in skill.manifest.shared
+    }
     planned = {}
     for skill in catalog:
         table = config.skill.get(skill.name, SkillTable())
@@ -33,7 +39,8 @@ def plan_skills(
         if _is_offered(skill, table, asked, request):
             # A skill that names `intent` or `claims` as a standalone option is given the run's.
             ours = {name: given[name] for name in skill.manifest.standalone if given.get(name)}
-            planned[skill.name] = PlannedSkill(skill, table, table.options | ours, asked)
+            lent = {name: shared[name] for name in skill.manifest.shared if name in shared}
+            planned[skill.name] = PlannedSkill(skill, table, lent | table.options | ours, asked)
     skills = _in_plan_order(planned)
     return _with_feeders(skills, request, inventory) if request.command == "run" else skills
 

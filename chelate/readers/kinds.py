@@ -84,6 +84,14 @@ def kinds_of(file: Path) -> frozenset[str]:
     return frozenset({"table", "lab-export"} if is_export else {"table"})
 
 
+def is_workbook(file: Path) -> bool:
+    """The name is no guide: instruments write text as .xls, and people rename workbooks to .csv."""
+    with file.open("rb") as stream:
+        signature = stream.read(4)
+    named = bool(signature) and file.suffix.lower() in (".xlsx", ".xlsm", ".ods")
+    return named or signature in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+
+
 def _head(file: Path) -> str:
     """Only ASCII matters here, so the true encoding does not."""
     try:

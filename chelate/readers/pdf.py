@@ -1,7 +1,7 @@
 """Opening a PDF, with the same answers to a password, damage and size for every skill."""
 
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 
 from pypdfium2 import PdfDocument, PdfiumError
 from pypdfium2.raw import FPDF_ERR_PASSWORD, FPDF_ERR_SECURITY
@@ -18,13 +18,21 @@ def open_pdf(source: Input, password: str | None = None) -> Iterator[PdfDocument
     """The open document. A page that fails to load inside the block is a `CorruptInput` too."""
     at = Place(source.path)
     try:
-        with closing(PdfDocument(source.file, password=password)) as pdf:
+        with closing(_opened(source, password)) as pdf:
             if len(pdf) > MAX_PAGES:
                 message = f"this PDF has {len(pdf)} pages, and the limit is {MAX_PAGES}"
                 raise Unverifiable(message, at, hint="Split it into parts.", rule="limit")
             yield pdf
     except PdfiumError as error:
         raise _explained(error, at, password) from error
+
+
+def _opened(source: Input, password: str | None) -> PdfDocument:
+    """Publishers encrypt with the empty password, and such a file refuses any other."""
+    if password:
+        with suppress(PdfiumError):
+            return PdfDocument(source.file, password=password)
+    return PdfDocument(source.file)
 
 
 def _explained(error: PdfiumError, at: Place, password: str | None) -> InputError:

@@ -28,6 +28,22 @@ def decode(data: bytes, path: str) -> tuple[str, str]:
         ) from None
 
 
+def start_of(file: Path, size: int) -> bytes:
+    """Up to `size` bytes of a file that is too long to hold, without a part of a character."""
+    with file.open("rb") as stream:
+        start = stream.read(size)
+    if len(start) < size or b"\0" in start:
+        return start
+    return start[: start.rfind(b"\n") + 1 or start.rfind(b" ") + 1 or None]
+
+
+def encoding_of(data: bytes, path: str) -> str:
+    """Among thousands of plain lines, the few that show the encoding would be outvoted."""
+    if b"\0" not in data:
+        data = b"\n".join(line for line in data.split(b"\n") if not line.isascii())
+    return decode(data, path)[1] if data else "utf_8"
+
+
 def read_text(file: Path, path: str) -> str:
     """A file's text with `\\n` line ends. `path` names it in an error."""
     text, _ = decode(file.read_bytes(), path)

@@ -255,10 +255,16 @@ class SkillWork:
                 for name in call.artifacts:
                     summary = summary.replace(f"]({name})", f"]({quote(inner + name)})")
                 whole.summaries.append((inner.rstrip("/"), summary))
+        _settle(whole.result, [call.result for call in self._calls.values()])
         whole.expires = min((c.expires for c in self._calls.values() if c.expires), default=None)
         return whole
 
     def _product(self, whole: Whole, why: str | None) -> Product:
+        request, result = self._context.request, whole.result
+        narrowed = request.point or request.inputs not in ([], ["."])
+        if result.provisional and narrowed and not request.options:  # A file left out may meet it.
+            kept = [f for f in result.findings if f.fingerprint not in result.provisional]
+            result = result.model_copy(update={"findings": kept})
         seen, packages = self._context.inventory.seen, installed_packages()
         inputs = {
             item.path: seen[item.path].sha256 if item.converted else item.sha256
@@ -267,7 +273,7 @@ class SkillWork:
         }
         inputs.update((path, content) for path, content in whole.reads.items() if content)
         return Product(
-            whole.result,
+            result,
             whole.key,
             inputs,
             files=whole.artifacts,
@@ -279,3 +285,13 @@ class SkillWork:
             },
             log="".join(self._dispatch.logs),
         )
+
+
+def _settle(merged: Result, parts: list[Result]) -> None:
+    """Of the provisional findings, keep those that every call gave, once."""
+    given = [set(part.provisional) for part in parts]
+    if any(given):
+        provisional, standing = set.union(*given), set.intersection(*given)
+        once = {f.fingerprint: f for f in merged.findings if f.fingerprint in standing}
+        others = (f for f in merged.findings if f.fingerprint not in provisional)
+        merged.findings, merged.provisional = [*once.values(), *others], list(once)

@@ -44,6 +44,8 @@ class Manifest(BaseModel):
     """The input types that bring it into a plan unasked. All of them, if not given."""
     standalone: list[str] = []
     """Options that give it work without any input."""
+    shared: list[str] = []
+    """Options that, unless they are set for it, it takes from another skill that lists them."""
     after: list[str] = []
     """Skills of its stage that must finish first."""
     checks: str = "items"

@@ -119,7 +119,7 @@ def _samples(times: ArrayLike, values: ArrayLike) -> tuple[Floats, Floats]:
 
 def _grid_size(t: Floats) -> int:
     """As fine as the usual step, unless long pauses would make the grid huge."""
-    return int(min(round((t[-1] - t[0]) / np.median(np.diff(t))) + 1, 8 * len(t)))
+    return round(min((t[-1] - t[0]) / float(np.median(np.diff(t))) + 1, 8 * len(t)))
 
 
 def _detrended(t: Floats, y: Floats) -> Floats:
@@ -157,8 +157,14 @@ def _errors(
     slopes = np.column_stack(
         [-2 * np.pi * u * wave.imag, -u * wave.real, wave.real, wave.imag, np.ones_like(u), u]
     )
-    squares = float(residuals @ residuals)
-    # Neighbouring residuals that agree count as fewer independent samples.
-    lag = np.clip(residuals[1:] @ residuals[:-1] / (squares or 1.0), 0, 0.99)
-    variance = squares / (len(u) - slopes.shape[1]) * (1 + lag) / (1 - lag)
-    return [float(e) for e in np.sqrt(variance * np.diag(np.linalg.pinv(slopes.T @ slopes)))[:3]]
+    return standard_errors(residuals, slopes)[:3]
+
+
+def standard_errors(residuals: Floats, slopes: Floats) -> list[float]:
+    """Of a least-squares fit's parameters. `slopes` are the curve's derivatives by each."""
+    count, squares = len(residuals), float(residuals @ residuals)
+    # Neighbouring samples of a sensor err together, so they count as fewer than they are.
+    memory = float(np.clip(residuals[1:] @ residuals[:-1] / (squares or 1.0), 0, 1))
+    crowding = min((1 + memory) / max(1 - memory, 1e-9), count / 2)
+    variance = squares / (count - slopes.shape[1]) * crowding
+    return [float(e) for e in np.sqrt(variance * (np.linalg.pinv(slopes) ** 2).sum(axis=1))]

@@ -26,6 +26,8 @@ class Result(BaseModel):
     """For ingest: an input's path, and the artifact that later stages read in its place."""
     transient: bool = False
     """Set after an outage, so that the result is not cached."""
+    provisional: list[str] = Field(default_factory=list)
+    """Fingerprints of the findings that stand only if the call for every other input gives them."""
 
     def checked(self, path: str | None, count: int = 1) -> None:
         """Count things that were really decided, right or wrong, in the file at `path`."""
@@ -49,6 +51,14 @@ class Result(BaseModel):
     ) -> None:
         """Report something that was found but could not be checked, and why."""
         self.add("unchecked", rule, message, at, hint=hint, subject=subject)
+
+    def unmet(self, rule: str, message: str, *, hint: str | None = None) -> None:
+        """Report that an option names something which this input is not, though another may be.
+
+        It is unchecked if no input of the run is, and is dropped otherwise.
+        """
+        self.unchecked(rule, message, Place(), hint=hint)
+        self.provisional.append(self.findings[-1].fingerprint)
 
     def add(
         self,

@@ -5,8 +5,9 @@ from typing import Literal
 
 from pydantic import Field
 
+from chelate.errors import InputError
 from chelate.readers.source import Input
-from chelate.readers.tables import Conventions, Remark, Table, read_table
+from chelate.readers.tables import Conventions, Remark, Table, read_table, scan_tables
 from chelate.skill.job import SkillOptions
 from chelate.skill.result import Result
 
@@ -24,6 +25,17 @@ class TableOptions(SkillOptions):
     @property
     def conventions(self) -> Conventions:
         return Conventions(self.sheet, self.header, self.decimal, self.dates)
+
+    def headers(self, source: Input) -> dict[str | None, list[str]]:
+        """The columns' names by sheet, to choose among files. The profiler reports a broken one."""
+        try:
+            scans = scan_tables(source, self.conventions)
+            return {scan.layout.get("sheet"): scan.names() for scan in scans}
+        except InputError:
+            return {}
+
+    def names(self, source: Input) -> list[str]:
+        return [name for names in self.headers(source).values() for name in names]
 
     def read(self, source: Input, result: Result) -> Table:
         """The table, with warnings in `result` of what the reader had to assume.

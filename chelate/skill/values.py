@@ -8,7 +8,7 @@ from difflib import get_close_matches
 from itertools import islice
 from typing import Any
 
-from chelate.readers.tables import read_table
+from chelate.readers.tables import Table, read_table
 from chelate.readers.text import read_text
 from chelate.skill import CorruptInput, Input, Place, Unverifiable
 from chelate.skill.brevity import some_of
@@ -22,6 +22,10 @@ class NoValue(Exception):
     """A key names no number."""
 
 
+class _Ambiguous(str):
+    """A cell such as `1.234` between semicolons, which could be either of two numbers."""
+
+
 def load(source: Input) -> Any:
     """A table loads as a list with one object for each row."""
     if source.file.stat().st_size > LARGEST_BYTES:
@@ -29,12 +33,21 @@ def load(source: Input) -> Any:
         hint = "Have the step write its results to a file of their own."
         raise Unverifiable(message, Place(source.path), hint=hint, rule="limit")
     if source.suffix != ".json":
-        return read_table(source).frame.to_dicts()
+        return _rows(read_table(source, totals=True))
     try:
         return json.loads(read_text(source.file, source.path), parse_float=Decimal)
     except (ValueError, RecursionError) as problem:
         at = Place(source.path, getattr(problem, "lineno", None))
         raise CorruptInput(f"this is not valid JSON: {problem}", at) from None
+
+
+def _rows(table: Table) -> list[dict[str, Any]]:
+    rows = table.frame.to_dicts()
+    for name in filter(table.ambiguity, table.frame.columns):
+        for row in rows:
+            if row[name] and not row[name].lstrip("+-").isdecimal():
+                row[name] = _Ambiguous(row[name])
+    return rows
 
 
 def look_up(node: Any, key: str) -> Decimal:
@@ -44,6 +57,8 @@ def look_up(node: Any, key: str) -> Decimal:
         rest = rest.removeprefix(".")
     if isinstance(node, list) and len(node) == 1:  # R writes each number as a list of one.
         (node,) = node
+    if isinstance(node, _Ambiguous):
+        raise NoValue(f'it holds "{node}", and the table does not show which mark is decimal')
     if (number := _number(node)) is None:
         raise NoValue(f"it holds {json.dumps(node, default=str)[:60]}, which is not a number")
     return number
@@ -119,7 +134,7 @@ def _same(cell: Any, wanted: str) -> bool:
 
 
 def _number(value: Any) -> Decimal | None:
-    if not isinstance(value, int | float | Decimal | str):
+    if not isinstance(value, int | float | Decimal | str) or isinstance(value, _Ambiguous):
         return None
     try:
         number = Decimal(str(value))

@@ -1,7 +1,6 @@
 """PASCO Capstone's `.cap`: a ZIP of `main.xml` and a file of binary records for each series."""
 
 import zipfile
-import zlib
 from collections import Counter
 from dataclasses import replace
 from xml.etree import ElementTree
@@ -9,9 +8,10 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
+from chelate.readers.archive import DAMAGE
 from chelate.skill import CorruptInput, Input, Place, Result, Unverifiable
 
-from .series import Floats, Series
+from .series import LARGEST, Floats, Series
 
 _RECORD = np.dtype([("flag", "<u4"), ("value", "<f8")])
 _EVEN_CLOCK = "1"
@@ -40,14 +40,7 @@ def read_capture(source: Input, result: Result) -> list[Series]:
             if sum(member.file_size for member in archive.infolist()) > _MOST_BYTES:
                 raise Unverifiable("it unpacks to more than 1 GB", at, hint=_EXPORT, rule="limit")
             return _read_sources(archive, at, result)
-    except (
-        zipfile.BadZipFile,
-        zlib.error,
-        ElementTree.ParseError,
-        KeyError,
-        EOFError,
-        RuntimeError,
-    ) as problem:
+    except DAMAGE as problem:
         message = f"this is not a whole Capstone file: {problem}"
         raise CorruptInput(message, at, hint="Save it again from Capstone.") from None
 
@@ -116,6 +109,8 @@ def _clock(segment: Element, count: int, what: str) -> Floats:
     if clock is None or clock.get("StorageType") != _EVEN_CLOCK:
         raise _unknown(f"{what} was not sampled at a fixed rate")
     start, step = (float(clock.attrib[f"IntervalCache{key}"]) for key in ("StartValue", "Interval"))
+    if not (step > 0 and abs(start) + step * count < LARGEST):
+        raise ValueError(f"its clock starts at {start:g} s, in steps of {step:g} s")
     return np.asarray(start + step * np.arange(count), dtype=np.float64)
 
 

@@ -6,8 +6,8 @@ from collections import defaultdict
 import numpy as np
 
 from chelate.readers.kinds import RUN_LABEL
-from chelate.readers.tables import Conventions, Table, scan_tables
-from chelate.skill import Input, InputError, Result
+from chelate.readers.tables import Table
+from chelate.skill import Result
 
 from .series import TIME, Floats, Series
 
@@ -28,12 +28,8 @@ def _is_clock(name: str, unit: str) -> bool:
     return name.lower() in _CLOCKS and unit in _SECONDS
 
 
-def has_clock(source: Input, conventions: Conventions) -> bool:
-    """Whether a table of unknown origin is a recording. The profiler reports a broken one."""
-    try:
-        headers = [name for scan in scan_tables(source, conventions) for name in scan.names()]
-    except InputError:
-        return False
+def has_clock(headers: list[str]) -> bool:
+    """Whether a table of unknown origin is a recording."""
     return any(_is_clock(*_parts(header)[1:]) for header in headers)
 
 

@@ -8,9 +8,9 @@ from typing import Literal
 import numpy as np
 from scipy.optimize import OptimizeWarning, curve_fit
 
-from chelate.skill.oscillation import fit_oscillation
+from chelate.skill.oscillation import fit_oscillation, standard_errors
 
-from .series import Floats
+from .series import LARGEST, Floats
 
 Model = Literal["linear", "quadratic", "exponential", "sine"]
 
@@ -42,7 +42,9 @@ class Fit:
 
 def fit_series(times: Floats, values: Floats, model: Model | None) -> Fit | None:
     """The fit of `model`, or else of the simplest one that describes the series."""
-    if len(np.unique(times)) < _LEAST_SAMPLES or not np.ptp(values):
+    if len(np.unique(times)) < _LEAST_SAMPLES:
+        return None
+    if any(np.abs(x).max() > LARGEST or np.ptp(x) < 1 / LARGEST for x in (times, values)):
         return None
     if model:
         return _FITS[model](times, values)
@@ -132,17 +134,12 @@ def _fit(
     """`slopes` are the curve's derivatives by each parameter, and `curve` takes τ = t − start."""
     start = times.min()
     residuals = values - curve(times - start)
-    squares = residuals @ residuals
-    # Neighbouring samples of a sensor err together, so they count as fewer than they are.
-    memory = np.clip(residuals[1:] @ residuals[:-1] / squares, 0, 1) if squares else 0
-    crowding = min((1 + memory) / max(1 - memory, 1e-9), len(times) / 2)
-    variance = squares / (len(times) - len(best)) * crowding
-    errors = np.sqrt(variance * (np.linalg.pinv(slopes) ** 2).sum(axis=1))
+    errors = standard_errors(residuals, slopes)
     parameters = [
         Parameter(name, float(value), float(error), unit)
         for (name, unit), value, error in zip(units.items(), best, errors, strict=True)
     ]
-    rms = float(np.sqrt(squares / len(times)))
+    rms = float(np.sqrt(np.mean(residuals**2)))
     return Fit(model, parameters, lambda t: curve(t - start), start, times.max(), rms)
 
 

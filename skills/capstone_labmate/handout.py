@@ -60,23 +60,23 @@ class Quantity:
     at: Place
 
 
-def _passages(source: Input) -> Iterator[Passage]:
+def _passages(source: Input, password: str | None) -> Iterator[Passage]:
     if source.suffix != ".pdf":
         yield from read_document(source).of(*READABLE)
         return
     # The engine hands converted text only to later stages.
-    with open_pdf(source) as pdf:
+    with open_pdf(source, password) as pdf:
         for number, page in enumerate(pdf, 1):
             text = " ".join(page.get_textpage().get_text_range().split())
             yield Passage("prose", text, ((0, Place(source.path, page=number)),))
 
 
-def quantities(source: Input) -> list[Quantity]:
+def quantities(source: Input, password: str | None) -> list[Quantity]:
     """A rate is for the quantities in its sentence, or for all if that names none."""
     places: dict[str, Place] = {}
     rates: dict[str, float] = {}
     general: set[float] = set()
-    for passage in _passages(source):
+    for passage in _passages(source, password):
         for sentence in _SENTENCE.finditer(passage.text):
             text = sentence[0]
             if not (_MEASURING.search(text) or _SAMPLING.search(text)):

@@ -8,6 +8,7 @@ import numpy as np
 from chelate.skill import Input, Job, Place, Result
 from chelate.skill.brevity import fold_alike
 from chelate.skill.markdown import artifact_stem, markdown_table
+from chelate.skill.password import PasswordOptions
 from chelate.skill.tables import TableOptions
 
 from . import report
@@ -18,7 +19,7 @@ from .handout import quantities
 from .series import TIME, Series, tidy
 
 
-class Options(TableOptions):
+class Options(TableOptions, PasswordOptions):
     fit: Model | None = None
     """The model to fit. If not given, each series gets the simplest that describes it, if any."""
     measurement: str | None = None
@@ -32,12 +33,12 @@ class Options(TableOptions):
 def run(job: Job[Options]) -> Result:
     result, source = Result(), job.input
     if "document" in source.kinds or source.suffix == ".pdf":
-        return _draft_sheet(source, job.output)
+        return _draft_sheet(source, job.options.password, job.output)
     captured = source.suffix == ".cap"
     if captured:
         all_series = read_capture(source, result)
     else:
-        if "lab-export" not in source.kinds and not has_clock(source, job.options.conventions):
+        if "lab-export" not in source.kinds and not has_clock(job.options.names(source)):
             return result
         all_series = read_export(job.options.read(source, result), result)
     all_series.sort(key=lambda series: series.run)
@@ -105,9 +106,9 @@ def _data(series: Series, fit: Fit | None) -> dict[str, Any]:
     }
 
 
-def _draft_sheet(source: Input, output: Path) -> Result:
+def _draft_sheet(source: Input, password: str | None, output: Path) -> Result:
     """A draft verifies nothing, so nothing counts as checked."""
-    result, found = Result(), quantities(source)
+    result, found = Result(), quantities(source, password)
     if not found:
         return result
     rows = [

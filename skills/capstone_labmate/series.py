@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
 TIME = "Time"
+LARGEST = 1e30
+"""Beyond this a value is a code or damage, and a fit would overflow."""
 
 
 @dataclass(frozen=True)
@@ -29,14 +31,16 @@ class Series:
 def tidy(all_series: Sequence[Series]) -> pl.DataFrame:
     """A row for each run and time, and a column for each measurement. Nothing is interpolated."""
     clock = f"{TIME} (s)"
+    keys = ["run", clock, "nth"]
     cells = pl.concat(
         pl.DataFrame({clock: series.times.round(9), "value": series.values})
         .fill_nan(None)
         # Two samples at one time, or at none, stay two rows.
         .with_columns(
-            run=series.run, label=pl.lit(series.label), nth=pl.int_range(pl.len()).over(clock)
+            run=series.run,
+            label=pl.lit(f"{series.label} (measured)" if series.label in keys else series.label),
+            nth=pl.int_range(pl.len()).over(clock),
         )
         for series in all_series
     )
-    keys = ["run", clock, "nth"]
     return cells.pivot("label", index=keys, values="value").sort(keys, nulls_last=True).drop("nth")

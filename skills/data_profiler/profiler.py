@@ -30,7 +30,7 @@ class Options(TableOptions):
 
 def run(job: Job[Options]) -> Result:
     result, path = Result(), job.input.path
-    demands = schema.demands_on(path, job.options.demands, job.files)
+    demands = schema.demands_on(path, job.options.demands, job.files, result)
     scans = scan_tables(job.input, job.options.conventions)
     profiles = [_profile(scan, demands, job) for scan in scans]
     # Of several sheets, a schema is for those that have the most of its columns.

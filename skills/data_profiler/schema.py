@@ -1,11 +1,11 @@
 """What a user says that a table must be, and the cells that break it."""
 
 import json
+import posixpath
 import tomllib
 from collections.abc import Iterator
 from datetime import date, datetime, time
 from difflib import get_close_matches
-from fnmatch import fnmatchcase
 from typing import Annotated, Any, Literal
 
 import polars as pl
@@ -18,11 +18,12 @@ from pydantic import (
     ValidationError,
     model_validator,
 )
+from wcmatch import glob
 
 from chelate.readers.source import Files
 from chelate.readers.tables import MISSING, Batch, Remark
 from chelate.readers.text import read_text
-from chelate.skill import CorruptInput, Place
+from chelate.skill import CorruptInput, Place, Result
 
 from .columns import Cells, Column, type_name
 from .oddities import non_numbers, position, such_as
@@ -72,10 +73,10 @@ class Schema(BaseModel):
         return given if nested or not isinstance(given, dict) else {"columns": given}
 
     def applies_to(self, path: str) -> bool:
-        """`tables` may leave out the folders above."""
-        return path == self.tables or any(
-            fnmatchcase(path, top + self.tables) for top in ("", "*/")
-        )
+        """`tables` is written as `inputs` is, but may leave out the folders above."""
+        name = posixpath.normpath(self.tables)
+        patterns = [f"**/{each}{end}" for each in (name, glob.escape(name)) for end in ("", "/**")]
+        return glob.globmatch(path, patterns, flags=glob.GLOBSTAR | glob.DOTGLOB)
 
 
 def _form(given: object) -> str:
@@ -91,12 +92,19 @@ Given = Annotated[
 ]
 
 
-def demands_on(path: str, schema: Given | None, files: Files) -> dict[str, Demands]:
-    if isinstance(schema, str):
-        schema = _load(schema, files)
-    schemas = [schema] if isinstance(schema, Schema) else schema or []
-    applying = (each for each in schemas if each.applies_to(path))
-    return {name: demands for each in applying for name, demands in each.columns.items()}
+def demands_on(path: str, given: Given | None, files: Files, result: Result) -> dict[str, Demands]:
+    """All that the schemas for a table ask. Where two set the same key, the later one holds."""
+    given = _load(given, files) if isinstance(given, str) else given
+    found: dict[str, Demands] = {}
+    for schema in [given] if isinstance(given, Schema) else given or []:
+        if not schema.applies_to(path):
+            message = f"the schema for {schema.tables} matches no table, so it was not applied"
+            result.unmet("schema-unused", message, hint="Check its `tables`.")
+            continue
+        for name, demands in schema.columns.items():
+            added = {key: getattr(demands, key) for key in demands.model_fields_set}
+            found[name] = found.get(name, demands).model_copy(update=added)
+    return found
 
 
 def _load(path: str, files: Files) -> list[Schema]:

@@ -1,16 +1,17 @@
 """Scans one file, or the run's intent."""
 
 from chelate.skill import Job, Place, Result
+from chelate.skill.password import PasswordOptions
 from chelate.skill.screening.instructions import report_instructions
 from chelate.skill.screening.markup import markdown_regions
-from chelate.skill.screening.screen import Screen, ScreenOptions
+from chelate.skill.screening.screen import Screen
 from chelate.skill.screening.text import Setting, Text
 
 _SCREEN = Screen()
 _INTENT = Setting("prose", "in the run's intent")
 
 
-class Options(ScreenOptions):
+class Options(PasswordOptions):
     intent: str | None = None
     """What the run is said to be for. It is scanned as text."""
 

@@ -1,14 +1,13 @@
 """Fits the configured model to each table that has its columns."""
 
-import re
 from contextlib import suppress
 from typing import Any
 
 import polars as pl
 
-from chelate.readers.tables import Table, scan_tables
-from chelate.skill import Input, InputError, Job, Place, Result, Unverifiable
-from chelate.skill.markdown import markdown_table, plain
+from chelate.readers.tables import Table
+from chelate.skill import Input, Job, Place, Result, Unverifiable
+from chelate.skill.markdown import artifact_stem, markdown_table, plain
 
 from .embedded import started
 from .fits import Fault, Model, effects, faults
@@ -73,16 +72,9 @@ def _tables_for(model: Model, job: Job[Options]) -> list[Input]:
     lacking = {}
     for source in job.inputs:
         job.progress(source.path)
-        columns = _header(source, job.options)
+        columns = job.options.names(source)
         lacking[source] = len(set(needed(model.syntax, job.options, columns)) - set(columns))
     return [s for s in lacking if not lacking[s]] or [min(lacking, key=lacking.__getitem__)]
-
-
-def _header(source: Input, options: Options) -> list[str]:
-    try:
-        return [name for scan in scan_tables(source, options.conventions) for name in scan.names()]
-    except InputError:  # The data gates report a table that cannot be read.
-        return []
 
 
 def _analyse(model: Model, table: Table, job: Job[Options], result: Result) -> None:
@@ -104,7 +96,7 @@ def _analyse(model: Model, table: Table, job: Job[Options], result: Result) -> N
     data |= {key: fit[key] for key in _REPORTED if key in fit}
     if paths := trajectories(model, frame, subjects):
         data["trend"] = paths.trend()
-    picture = f"{len(result.data)}-{re.sub(r'[^A-Za-z0-9]+', '-', table.path)[-40:]}.png"
+    picture = f"{len(result.data)}-{artifact_stem(table.path)}.png"
     draw(job.output / picture, fit, paths)
     estimates = [(term, *numbers) for term, numbers in effects(fit).items()]
     result.summary += (

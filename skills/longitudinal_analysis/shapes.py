@@ -92,6 +92,5 @@ def _variable(table: Table, name: str, is_label: bool) -> pl.Series:
         return column.cast(pl.String).str.to_uppercase()
     if column.dtype == pl.String:
         # One mistyped cell must not turn a measurement into a factor with a level for each value.
-        numeric = column.str.contains(r"^[-+.,\d/]+$").sum()
-        return table.numeric(name) if numeric > 0.8 * column.count() else column
+        return table.numeric(name) if table.share_of_numbers(name) > 0.8 else column
     return column

@@ -1,15 +1,14 @@
 """The skill's entry: chooses the training tables, and audits each."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import PurePosixPath
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from chelate.readers.tables import Table, scan_tables
-from chelate.skill import Input, InputError, Job, Place, Result, Unverifiable
+from chelate.readers.tables import Table
+from chelate.skill import Input, Job, Place, Result, Unverifiable
 from chelate.skill.brevity import fold_alike
 from chelate.skill.tables import TableOptions
 
@@ -18,7 +17,7 @@ from .baseline import MOST_FEATURES, fit_baseline
 from .labels import rank_labels
 from .leaks import Leak, find_leaks, strength
 from .overlap import Rows
-from .problem import Problem, Task, is_identifier
+from .problem import Problem, Task, is_identifier, is_spoiled
 from .report import draw, summary
 
 _IMBALANCE = 9
@@ -78,19 +77,16 @@ def _with_target(
     job: Job[Options], sources: Sequence[Input], target: str, result: Result
 ) -> list[Table]:
     """A table without the target is another matter, unless no table has it."""
-    conventions = job.options.conventions
     holders = {}
     for source in sources:
         job.progress(source.path)
-        with suppress(InputError):  # The profiler reports a file that cannot be opened.
-            scans = scan_tables(source, conventions)
-            if sheets := [scan.layout.get("sheet") for scan in scans if target in scan.names()]:
-                holders[source] = sheets[0] if len(sheets) == 1 else None
+        if sheets := [s for s, names in job.options.headers(source).items() if target in names]:
+            holders[source] = sheets[0] if len(sheets) == 1 else None
     tables = []
     for source in holders or sources:
         with result.reading(source.path):
             options = job.options.model_copy(
-                update={"sheet": holders.get(source, conventions.sheet)}
+                update={"sheet": holders.get(source, job.options.sheet)}
             )
             table = options.read(source, result)
             table.column(target)
@@ -153,6 +149,9 @@ def _columns(
         values, at = problem.column(name), Place(table.path, column=name)
         if name in aside or values.n_unique() < 2:
             continue
+        if is_spoiled(table, name):
+            with result.reading(table.path):
+                table.numeric(name)  # Names the cell in the way.
         if values.dtype.is_nested() or values.dtype == pl.Binary:
             hint = "Spread it over plain columns, or list it in `ignore`."
             result.unchecked("column-type", "this column holds lists or bytes", at, hint=hint)
@@ -170,9 +169,6 @@ def _columns(
             result.warning("identifier", message, at, hint=hint)
         else:
             features.append(values)
-    for remark in table.remarks:
-        if remark.rule == "ambiguous" and remark.at.column not in aside:
-            result.unchecked(remark.rule, remark.message, remark.at, hint=remark.hint)
     return features, identifiers
 
 

@@ -17,7 +17,7 @@ Task = Literal["classification", "regression"]
 LEAST_ROWS = 20
 _MOST_CLASSES = 200
 _MOST_CELLS = 50_000_000
-_NAMES_OF_IDENTIFIERS = {"id", "uuid", "guid", "key", "index", "idx", "name", "编号", "序号"}
+_NAMES_OF_IDENTIFIERS = {"id", "uuid", "guid", "key", "idx", "name", "编号", "序号"}
 
 
 @dataclass(frozen=True)
@@ -99,11 +99,30 @@ def is_identifier(values: pl.Series) -> bool:
     if len(present) < LEAST_ROWS or not (values.dtype == pl.String or values.dtype.is_integer()):
         return False
     share = present.n_unique() / len(present)
-    *others, last = words(values.name) or [""]
-    numbered = last in ("number", "no", "nr") and others[-1:] != ["atomic"]
-    if last in _NAMES_OF_IDENTIFIERS - {"index"} or numbered or others[:1] == ["id"]:
+    if _is_named_as_identifier(values.name):
         return share > 0.3
     if values.dtype == pl.String:
         return share > 0.9
     ordered = present.sort().to_numpy()
-    return share == 1 and (last == "index" or bool(np.all(np.diff(ordered) == 1)))
+    return share == 1 and (
+        words(values.name)[-1:] == ["index"] or bool(np.all(np.diff(ordered) == 1))
+    )
+
+
+def _is_named_as_identifier(name: str) -> bool:
+    *others, last = words(name) or [""]
+    numbered = last in ("number", "no", "nr") and others[-1:] != ["atomic"]
+    return last in _NAMES_OF_IDENTIFIERS or numbered or others[:1] == ["id"]
+
+
+def is_spoiled(table: Table, name: str) -> bool:
+    """Whether a measurement was left as text, in which no leak by its size can be seen.
+
+    Codes that are all digits, such as postcodes, are text by right, and so are a few levels.
+    """
+    if table.ambiguity(name):
+        return True
+    column = table.column(name)
+    if column.dtype != pl.String or column.n_unique() <= 20 or _is_named_as_identifier(name):
+        return False
+    return 0.9 < table.share_of_numbers(name) < 1

@@ -35,6 +35,8 @@ def read_mesh(source: Input) -> Trimesh:
     if not len(mesh.faces):
         held = f"{len(mesh.vertices)} points and " if len(mesh.vertices) else ""
         raise Unverifiable(f"it holds {held}no triangles", rule="no-triangles")
+    if mesh.vertices.shape[1:] != (3,) or mesh.faces.shape[1:] != (3,):
+        raise CorruptInput("its vertices or faces do not come in threes", hint=_EXPORT_AGAIN)
     if mesh.faces.min() < 0 or mesh.faces.max() >= len(mesh.vertices):
         raise CorruptInput("a face uses a vertex that is not there", hint=_EXPORT_AGAIN)
     if not (np.abs(mesh.vertices[mesh.referenced_vertices]) < np.finfo(np.float32).max).all():

@@ -10,6 +10,7 @@ from trimesh import Trimesh
 from chelate.readers.source import Files
 from chelate.readers.text import read_text
 from chelate.skill import Job, Place, Result, SkillOptions, Unverifiable
+from chelate.skill.markdown import plain
 
 from .audit import audit, weld
 from .formats import check_size, ends_abruptly, join, read_mesh, write_mesh
@@ -88,7 +89,7 @@ def _inspect(job: Job[Options], result: Result, mesh: Trimesh, name: str, at: Pl
     result.checked(at.path)
     volume = "no volume" if facts["volume"] is None else f"volume {facts['volume']:.6g}"
     result.summary += (
-        f"{_code(name)}: {facts['triangles']:,} triangles, area {facts['area']:.6g}, {volume}.\n\n"
+        f"{plain(name)}: {facts['triangles']:,} triangles, area {facts['area']:.6g}, {volume}.\n\n"
         f"![Preview]({picture.name})\n\n"
     )
 
@@ -96,7 +97,7 @@ def _inspect(job: Job[Options], result: Result, mesh: Trimesh, name: str, at: Pl
 def _write(job: Job[Options], result: Result, mesh: Trimesh, stem: str) -> str:
     file = _unused(job.output, stem, job.options.format)
     write_mesh(mesh, file)
-    result.summary += f"Wrote {_code(file.name)}: geometry only, without colours or textures.\n\n"
+    result.summary += f"Wrote {plain(file.name)}: geometry only, without colours or textures.\n\n"
     return file.name
 
 
@@ -105,7 +106,3 @@ def _unused(folder: Path, stem: str, extension: str) -> Path:
     numbered = (f"{stem}-{number}" for number in count(2))
     files = (folder / f"{name}.{extension}" for name in chain([stem], numbered))
     return next(file for file in files if not file.exists())
-
-
-def _code(name: str) -> str:
-    return "`" + " ".join(name.replace("`", "'").split()) + "`"

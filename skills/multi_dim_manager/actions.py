@@ -9,6 +9,7 @@ from pydantic import Field
 
 from chelate.skill import Job, Place, Result, SkillOptions, Unverifiable
 from chelate.skill.brevity import fold_alike, some_of
+from chelate.skill.markdown import markdown_table
 
 from .plot import draw
 from .rounds import AUDIT, Rounds
@@ -111,6 +112,6 @@ def _history(rounds: Rounds, path: str, result: Result, *, verify_all: bool) -> 
         with result.reading(path):
             rounds.files_of(entry, sound)
     result.data[path] = {"rounds": [entry.model_dump() for entry in history]}
-    rows = (f"| {e.round} | {e.time} | {e.action} | {e.note} | {e.snapshot} |\n" for e in history)
-    head = "| Round | Time | Action | Note | Snapshot |\n|---|---|---|---|---|\n"
-    result.summary += f"`{path}`\n\n{head}{''.join(rows)}\n"
+    rows = ((e.round, e.time, e.action, e.note, e.snapshot) for e in history)
+    table = markdown_table(["Round", "Time", "Action", "Note", "Snapshot"], rows)
+    result.summary += f"`{path}`\n\n{table}\n\n"

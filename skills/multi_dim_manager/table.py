@@ -13,6 +13,7 @@ from typing import Any, Literal
 from pydantic import BaseModel
 
 from chelate.skill import Input, InputError
+from chelate.skill.markdown import markdown_table
 from chelate.skill.values import NoValue, load, look_up, numbers_in
 
 MOST_METRICS = 50
@@ -67,12 +68,9 @@ class Table(BaseModel):
             csv.writer(stream).writerows(map(_inert, row) for row in self._rows())
 
     def markdown(self) -> str:
-        head, *rows = (
-            "| " + " | ".join(_escaped(cell) for cell in row) + " |" for row in self._rows()
-        )
-        rule = "|---" * (len(self.parameters) + len(self.metrics) + 3) + "|"
-        more = ["", "table.csv has the rest."] if rows[_MOST_ROWS_SHOWN:] else []
-        return "\n".join([head, rule, *rows[:_MOST_ROWS_SHOWN], *more, ""])
+        head, *rows = self._rows()
+        more = "\ntable.csv has the rest.\n" if rows[_MOST_ROWS_SHOWN:] else ""
+        return f"{markdown_table(head, rows[:_MOST_ROWS_SHOWN])}\n{more}"
 
     def _rows(self) -> Iterator[list[Any]]:
         parameters = self.parameters
@@ -151,8 +149,3 @@ def _plain(number: Decimal) -> int | float:
 def _inert(cell: object) -> object:
     """A spreadsheet would take such text for a formula."""
     return f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) else cell
-
-
-def _escaped(cell: object) -> str:
-    text = f"{cell:.6g}" if isinstance(cell, float) else " ".join(str(cell).split())
-    return re.sub(r"[\\`*_\[\]<>|&$~]", r"\\\g<0>", text)

@@ -107,7 +107,7 @@ def _positions(table: Table, panel: Panel, name: str) -> pl.Series:
     if column.dtype.is_temporal() and panel.kind not in CATEGORICAL:
         return column
     # A column of numbers with one stray word must not pass for evenly spaced categories.
-    numbers = column.cast(pl.String).str.contains(r"^[-+.,/\d]+$").sum() > column.count() / 2
+    numbers = table.share_of_numbers(panel.x) > 0.5
     if panel.kind in CATEGORICAL or not (column.dtype.is_numeric() or numbers or panel.log_x):
         return labels(table, panel.x)
     return table.numeric(panel.x)

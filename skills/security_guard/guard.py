@@ -3,14 +3,15 @@
 from collections.abc import Sequence
 
 from chelate.skill import Job, Result
+from chelate.skill.password import PasswordOptions
 from chelate.skill.screening import secrets
-from chelate.skill.screening.screen import Screen, ScreenOptions
+from chelate.skill.screening.screen import Screen
 from chelate.skill.screening.text import Text
 
 from .calls import report_calls
 
 
-class Options(ScreenOptions):
+class Options(PasswordOptions):
     pass
 
 

@@ -1,27 +1,21 @@
-"""Sound files, damaged at random, go through every parser of ours. None may raise or hang.
-
-`CHELATE_FUZZ=500` tries that many mutants of each file, in place of a few.
-"""
+"""Sound files, damaged at random, go through the readers. None may raise or hang."""
 
 import io
 import json
-import os
 import random
-import re
 import tempfile
-import zipfile
 from contextlib import suppress
 from pathlib import Path
 
 import pypandoc
 import pytest
 import xlsxwriter
+from mutants import MUTANTS, mutated
 
 from chelate.errors import UsageError
 from chelate.workspace.config import Config
 from chelate.workspace.toml_file import TomlFile
 
-MUTANTS = int(os.environ.get("CHELATE_FUZZ", 6))
 MARKDOWN = r"""---
 title: Rates
 bibliography: refs.bib
@@ -83,8 +77,6 @@ SCREENS = ("injection-scan", "security-guard")
 MANUSCRIPT = (*SCREENS, "formula-validator", "quantitative-validator", "statistics-checker")
 MANUSCRIPT += ("conflict-detector", "reference-auditor", "ai-trace-remover")
 TABLE = (*SCREENS, "data-profiler")
-ODD = b"{ } [ ] $ \\ \" ' , ; \n \r \0 \xff ^ _ & # % - . 0 -1 1e999 nan null [] {} < >".split(b" ")
-ODD += [b"9" * 400, "é²−，\u202e".encode()]
 
 
 def word():
@@ -116,32 +108,6 @@ SOUND = {
     "solid.ply": (PLY, ["3d-modeler"]),
     "solid.stl": (STL, ["3d-modeler"]),
 }
-
-
-def mutated(content, choose):
-    if content.startswith(b"PK"):
-        return mutated_archive(content, choose)
-    pieces = re.findall(rb"[A-Za-z]+|[\d.]+|.", content, re.DOTALL)
-    for _ in range(choose.choice([1, 2, 4, 12])):
-        at, length = choose.randrange(len(pieces) + 1), choose.choice([0, 1, 1, 1, 3, 20])
-        own = pieces[choose.randrange(len(pieces) + 1) :][:5]
-        odd = [choose.choice(ODD)]
-        pieces[at : at + length] = choose.choice([[], odd, odd, odd * 300, own, own * 50])
-    return b"".join(pieces[: None if choose.random() < 0.9 else at])
-
-
-def mutated_archive(content, choose):
-    with (
-        zipfile.ZipFile(io.BytesIO(content)) as old,
-        zipfile.ZipFile(out := io.BytesIO(), "w") as new,
-    ):
-        read = re.compile(r"/(document|footnotes|styles|sheet1|sharedStrings|workbook)\.xml")
-        victim = choose.choice(list(filter(read.search, old.namelist())))
-        for name in old.namelist():
-            new.writestr(
-                name, mutated(old.read(name), choose) if name == victim else old.read(name)
-            )
-    return out.getvalue()
 
 
 @pytest.mark.parametrize("name", SOUND)

@@ -2,6 +2,7 @@ import csv
 import io
 import json
 from datetime import UTC, date, datetime
+from pathlib import Path
 
 import polars as pl
 import pytest
@@ -403,3 +404,33 @@ def test_row_names_that_are_left_from_a_subset_are_not_a_surplus_cell(read):
     assert table.frame.select("age", "mass").rows() == [(31, 1.5), (28, 2.5), (40, 2)]
     with pytest.raises(CorruptInput, match="3 cells"):
         read("age,mass\n31,1,5\n28,2,5\n")
+
+
+@pytest.mark.parametrize("name", ["errors.xls", "errors.ods"])
+def test_failed_formulas_are_named_as_libreoffice_saves_them(name):
+    table = read_table(Input.of(Path(__file__).parents[1] / "fixtures/workbooks" / name))
+    assert table.frame["ratio"].to_list() == [0.5, None, 1.5, None, None, 0.25]
+    assert table.text["ratio"].gather([1, 3]).to_list() == ["#DIV/0!", "#NAME?"]
+    assert [(r.rule, r.at.row) for r in table.remarks] == [("formula-error", 3)]
+
+
+@pytest.mark.parametrize("value", ["x", None])
+def test_a_far_cell_is_refused_quickly_unless_it_is_only_formatted(read, value):
+    with xlsxwriter.Workbook(stream := io.BytesIO()) as book:
+        sheet = book.add_worksheet()
+        sheet.write_column(0, 0, ["n", 1, 2, 3])
+        sheet.write("XFD1048576", value, book.add_format({"bold": True}))
+    if value is None:
+        assert read(stream.getvalue(), "t.xlsx").frame.rows() == [(1,), (2,), (3,)]
+    else:
+        with pytest.raises(Unverifiable, match="spans 17,179,869,184 cells"):
+            read(stream.getvalue(), "t.xlsx")
+
+
+def test_a_record_may_have_a_key_without_a_name(read):
+    assert read('[{"": 1, "a": 2}]', "t.json").frame.to_dicts() == [{"(unnamed)": 1, "a": 2}]
+
+
+def test_every_ambiguous_column_is_known_however_many_there_are(read):
+    table = read(";".join(f"c{n}" for n in range(30)) + "\n" + ";".join(["1.234"] * 30) + "\n")
+    assert all(map(table.ambiguity, table.frame.columns))

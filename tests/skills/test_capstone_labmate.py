@@ -1,41 +1,14 @@
-import io
 import json
-import struct
-import zipfile
 
 import numpy as np
 import polars as pl
 import pytest
+from specimens import capture, dataset
 
 from chelate.skill.figures import drawing
 
 TIMES = np.arange(300) / 100
 NOISE = np.random.default_rng(0).normal(0, 0.005, 300)
-
-
-def dataset(run=1, values=(1.0, 2.0, 4.0), *, step=0.5, deleted=0, size=None, clock=1, flag=1):
-    xml = (
-        f'<DataSet DataGroupNumber="{run}" DataHasBeenDeleted="{deleted}"><DataSegmentElement>'
-        f'<DependentStorageElement FileName="data\\@.tmp" '
-        f'DataCacheDataSize="{size or len(values)}"/>'
-        f'<IndependentStorageElement StorageType="{clock}" IntervalCacheStartValue="1" '
-        f'IntervalCacheInterval="{step}"/></DataSegmentElement></DataSet>'
-    )
-    return xml, b"".join(struct.pack("<Id", flag, value) for value in values) + bytes(29)
-
-
-def capture(*sources):
-    stream, xml = io.BytesIO(), "<Workbook><DataRepository>"
-    with zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, unit, *datasets in sources:
-            xml += f'<DataSource MeasurementName="{name}" BaseUnit="{unit}">'
-            for element, records in datasets:
-                number = str(len(archive.namelist()))
-                archive.writestr(f"data/{number}.tmp", records)
-                xml += element.replace("@", number)
-            xml += "</DataSource>"
-        archive.writestr("main.xml", xml + "</DataRepository></Workbook>")
-    return stream.getvalue()
 
 
 def series(outcome, *keys):
@@ -198,3 +171,19 @@ def test_real_exports_match(trial, corpus):
         if "period_s" in expected:
             period = fit_of(outcome, "Angle")[1]["period"]["value"]
             assert period == pytest.approx(expected["period_s"], rel=0.002)
+
+
+@pytest.mark.parametrize("step", ["nan", "inf", "0", "-1"])
+def test_a_clock_that_does_not_run_is_damage(trial, write, step):
+    file = write("a.cap", capture(("Angle", 2560, dataset(step=step))))
+    assert trial("capstone-labmate", file).status == "FAIL"
+
+
+def test_its_own_tidy_table_can_be_read_again(trial, write):
+    outcome = trial("capstone-labmate", write("a.csv", "run,Time (s),x (m)\n1,0,5\n1,1,7\n"))
+    assert ("x", 6.0) in series(outcome, "measurement", "mean")
+
+
+def test_values_that_would_overflow_get_no_fit(trial, write):
+    outcome = trial("capstone-labmate", write("a.csv", export(Position=TIMES * 1e300)))
+    assert fit_of(outcome, "Position") is None

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 import pytest
 import xlsxwriter
+from command import gates
 from PIL import Image
 
 from chelate.readers.tables import delimited
@@ -123,7 +124,7 @@ def test_a_broken_schema_fails_at_the_cell(profile, schema, rule, line):
 
 def test_a_kept_schema_passes(profile):
     mass = {"type": "float", "min": 10.5, "max": 12, "unique": True, "values": [10.5, 12]}
-    schema = [{"mass": mass, "day": "date"}, {"tables": "other/*", "columns": {"z": "integer"}}]
+    schema = [{"mass": mass, "day": "date"}, {"tables": "t.*", "columns": {"sex": "text"}}]
     assert profile(BIRDS, schema=schema).status == "PASS"
 
 
@@ -232,9 +233,12 @@ def test_random_numbers_have_no_outliers_and_a_slipped_point_does(profile, shape
     assert (first.column, first.message[-12:]) == ("column_0", "as do 1 more")
 
 
-def test_a_schema_finds_its_table_by_name_in_any_folder(trial, write):
+@pytest.mark.parametrize(
+    "tables", ["birds*.csv", "data/**/raw/*.csv", "./data/raw/birds.csv", "data/"]
+)
+def test_a_schema_finds_its_table_by_name_in_any_folder(trial, write, tables):
     file = write("data/raw/birds.csv", BIRDS)
-    schema = {"tables": "birds*.csv", "columns": {"mass": {"max": 11}}}
+    schema = {"tables": tables, "columns": {"mass": {"max": 11}}}
     outcome = trial("data-profiler", file, schema=schema, root=file.parents[2])
     assert (list(outcome.result.data), outcome.status) == (["data/raw/birds.csv"], "FAIL")
 
@@ -242,3 +246,23 @@ def test_a_schema_finds_its_table_by_name_in_any_folder(trial, write):
 def test_percentages_are_said_to_be_fractions(profile):
     (finding,) = profile(one_column(["", "12%", "150%"])).findings()
     assert (finding.severity, finding.rule, finding.line) == ("warning", "percent", 3)
+
+
+def test_a_later_schema_adds_to_the_demands_of_an_earlier(profile):
+    outcome = profile(BIRDS, schema=[{"mass": {"min": 11, "max": 1}}, {"mass": {"max": 20}}])
+    assert [f.message for f in outcome.findings()] == ['"10.5" is below the minimum, 11']
+
+
+def test_a_schema_that_matches_no_table_is_unchecked_until_one_comes(chelate, write):
+    def unused(*command):
+        findings = gates(chelate.json(*command))["data-profiler"]["findings"]
+        return [(f["severity"], f["message"].split()[3]) for f in findings]
+
+    table = '[[skill.data-profiler.schema]]\ntables = "{}"\ncolumns = {{ mass = "number" }}\n'
+    write("chelate.toml", table.format("birds.csv") + table.format("bats.csv"))
+    write("material/birds.csv", BIRDS)
+    write("material/other.csv", BIRDS)
+    assert unused("pipeline") == unused("check", ".") == [("unchecked", "bats.csv")]
+    assert unused("check", "material/other.csv") == []
+    write("material/bats.csv", BIRDS)
+    assert unused("pipeline") == []

@@ -250,3 +250,13 @@ def test_a_column_that_marks_one_class_is_a_leak_only_if_it_is_named_so(trial, s
     assert leaks(outcome) == ["is_east", "ward_0"]
     assert [finding.column for finding in outcome.findings(rule="strong-feature")] == ["sunrise"]
     assert "follows the target" in outcome.findings(rule="identifier")[0].message
+
+
+def test_a_stray_word_does_not_hide_a_leak_as_an_identifier(trial, save):
+    frame = patients()
+    copied = (frame["ill"] + np.random.default_rng(1).normal(0, 0.01, N)).cast(pl.String)
+    file = save(frame.with_columns(marker=copied.scatter(7, "lost")))
+    outcome = trial("ml-auditor", file, target="ill")
+    (finding,) = outcome.findings("unchecked")
+    assert (finding.rule, finding.column, finding.line) == ("not-a-number", "marker", 9)
+    assert trial("ml-auditor", file, target="ill", ignore=["marker"]).status == "PASS"

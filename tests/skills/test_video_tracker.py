@@ -1,11 +1,12 @@
 import json
 import random
-from fractions import Fraction
 
-import av
 import cv2
 import numpy as np
 import pytest
+from specimens import encode
+
+from chelate.skills.video_tracker.motion import Track, find_arc
 
 SKILL = "video-tracker"
 SIZE = (240, 180)
@@ -38,33 +39,6 @@ def disc(image, centre, colour=RED, radius=7):
 
 def box_at(centre, side=18):
     return [centre.real - side / 2, centre.imag - side / 2, side, side]
-
-
-def encode(file, scene, times, *, noise=2, rotation=0, codec="libx264", options=None, stretch=1):
-    """Writes `scene(t)` for each time. The file stores it turned, and says how to turn it back."""
-    rng = np.random.default_rng(0)
-    file.parent.mkdir(exist_ok=True)
-    with av.open(file, "w", container_options=options or {}) as container:
-        # With its threads and vector code, x264 does not always give the same bytes.
-        quality = {"preset": "veryfast", "crf": "20", "x264-params": "threads=1:asm=0"}
-        stream = container.add_stream(codec, rate=30, options=quality)
-        height, width = np.rot90(scene(0), rotation // 90).shape[:2]
-        stream.width, stream.height = round(width / stretch), height
-        stream.codec_context.sample_aspect_ratio = Fraction(stretch)
-        tick = Fraction(1, 30 if file.suffix == ".avi" else 600)
-        stream.codec_context.time_base = tick
-        if rotation:
-            stream.set_display_rotation(rotation)
-        for t in times:
-            image = np.rot90(scene(t), -rotation // 90)
-            if noise:
-                grain = noise * rng.standard_normal((*image.shape[:2], 1), np.float32)
-                image = (image + grain).clip(0, 255)
-            frame = av.VideoFrame.from_ndarray(image.astype(np.uint8, order="C"), format="bgr24")
-            frame.pts, frame.time_base = round(t / tick), tick
-            container.mux(stream.encode(frame))
-        container.mux(stream.encode())
-    return file
 
 
 @pytest.fixture
@@ -319,3 +293,27 @@ def test_same_video_gives_the_same_bytes(trial, film):
     assert first.artifacts == ["clip_trajectory.csv", "motion.png", "track.png"]
     for name in first.artifacts:
         assert (first.output / name).read_bytes() == (second.output / name).read_bytes()
+
+
+@pytest.mark.parametrize("phase", np.arange(0, 6, 0.75))
+@pytest.mark.parametrize("swings", [0.5, 0.9, 1.3])
+def test_part_of_a_swing_has_no_constant_acceleration(swings, phase):
+    frames = np.arange(round(45 * swings))
+    jitter = np.random.default_rng(0).normal(0, 0.3, (len(frames), 2)) @ [1, 1j]
+    points = 300j * np.exp(0.4j * np.cos(2 * np.pi * frames / 45 + phase)) + jitter
+    assert find_arc(Track(frames, frames / 30, points)) is None
+
+
+def test_a_film_of_one_swing_gives_neither_period_nor_acceleration(trial, film):
+    clip = film(lambda t: disc(cluttered(), swing(0.5 * t + 0.2)), 1.2)
+    run = trial(SKILL, clip, box=box_at(swing(0.2)))
+    assert (run.checked, facts(run)["period_s"]) == (36, None)
+    assert "acceleration_frames" not in facts(run)
+
+
+def test_metadata_that_is_not_utf8_does_not_matter(trial, film):
+    clip = film(lambda t: disc(cluttered(), toss(t)), 1)
+    content = clip.read_bytes()
+    assert b"VideoHandler" in content
+    clip.write_bytes(content.replace(b"VideoHandler", "视频处理程序".encode("gbk")))
+    assert trial(SKILL, clip, box=box_at(toss(0))).status == "PASS"

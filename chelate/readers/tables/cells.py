@@ -11,6 +11,7 @@ from chelate.gates.finding import Place, Severity
 from chelate.readers.source import Input
 
 MOST_BYTES_IN_MEMORY = 1024**3
+MOST_CELLS = 200_000_000
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,8 @@ class Conventions:
     """The header's line, or its row in a sheet; 0 if there is none."""
     decimal: Literal[".", ","] | None = None
     dates: Literal["dmy", "mdy"] | None = None
+    totals: bool = False
+    """Whether last rows such as `Total` and `Mean` are data, as they are in a table of results."""
 
 
 @dataclass(frozen=True)

@@ -16,9 +16,9 @@ from chelate.errors import CorruptInput, Unverifiable
 from chelate.gates.finding import Place
 from chelate.readers.dialect import NO_DELIMITER, SPACES, find_delimiter, split
 from chelate.readers.source import Input
-from chelate.readers.tables.cells import Block, Cells
+from chelate.readers.tables.cells import Block, Cells, Conventions
 from chelate.readers.tables.layout import Layout, find_layout
-from chelate.readers.text import decode
+from chelate.readers.text import encoding_of, start_of
 
 HEAD_BYTES = 32 * 1024
 BLOCK_BYTES = 8 * 1024**2
@@ -27,10 +27,10 @@ _LONGEST_LINE = 64 * 1024**2
 _LINES_IN_A_CELL = 2000
 
 
-def open_delimited(source: Input, header: int | None) -> list[Cells]:
-    sample = _sample(source)
+def open_delimited(source: Input, conventions: Conventions) -> list[Cells]:
+    sample = start_of(source.file, 4 * HEAD_BYTES)
     _refuse_stand_in(sample, source.path)
-    encoding = _encoding(sample, source.path)
+    encoding = encoding_of(sample, source.path)
 
     def chunks() -> Generator[tuple[bytes, bool], None, None]:
         with _open(source, encoding, sample) as file:
@@ -42,7 +42,7 @@ def open_delimited(source: Input, header: int | None) -> list[Cells]:
     rows = list(split(head, delimiter))
     if not rows:
         return []
-    layout = find_layout(rows, source.path, "line", header, delimiter)
+    layout = find_layout(rows, source.path, "line", conventions, delimiter)
 
     def blocks() -> Iterator[Block]:
         line = 1
@@ -61,21 +61,6 @@ def open_delimited(source: Input, header: int | None) -> list[Cells]:
         "header_row": layout.header.number if layout.header else None,
     }
     return [Cells(blocks, "line", about, frozenset(layout.unnamed))]
-
-
-def _sample(source: Input) -> bytes:
-    with source.file.open("rb") as file:
-        sample = file.read(4 * HEAD_BYTES)
-    if len(sample) == 4 * HEAD_BYTES and b"\0" not in sample:
-        return sample[: sample.rfind(b"\n") + 1] or sample  # Not in the middle of a character.
-    return sample
-
-
-def _encoding(data: bytes, path: str) -> str:
-    """Among thousands of plain lines, the few that show the encoding would be outvoted."""
-    if b"\0" not in data:
-        data = b"\n".join(line for line in data.split(b"\n") if not line.isascii())
-    return decode(data, path)[1] if data else "utf_8"
 
 
 def _refuse_stand_in(sample: bytes, path: str) -> None:
@@ -154,7 +139,7 @@ def _checked(chunk: bytes, path: str) -> bytes:
     try:
         text = chunk.decode()
     except UnicodeDecodeError:
-        text = chunk.decode(_encoding(chunk, path))  # A start in plain ASCII did not show it.
+        text = chunk.decode(encoding_of(chunk, path), "replace")  # Its start was plain ASCII.
     return unicodedata.normalize("NFC", text).encode()
 
 

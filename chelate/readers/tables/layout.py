@@ -10,7 +10,7 @@ import polars as pl
 from chelate.errors import Unverifiable
 from chelate.gates.finding import Severity
 from chelate.readers.dialect import NUMBER, Row, regular_rows
-from chelate.readers.tables.cells import Block, Remark, place
+from chelate.readers.tables.cells import Block, Conventions, Remark, place
 from chelate.readers.tables.header import (
     BELOW_DETECTION,
     HeaderSearch,
@@ -35,6 +35,7 @@ _MOST_FOOTNOTES = 100
 class Layout:
     path: str
     unit: str
+    totals: bool
     names: list[str] = field(default_factory=list)
     unnamed: set[str] = field(default_factory=set)
     header: Row | None = None
@@ -56,7 +57,7 @@ class Layout:
         if last:
             end = self._end_of_data(body)
             body, notes = body[:end], notes + body[end:]
-            for _ in range(_summaries(body)):
+            for _ in range(0 if self.totals else _summaries(body)):
                 row = body.pop()
                 message = f'"{text_of(row)[:60]}" sums the table up, and is not read as data'
                 hint = "If it is data, give it another label."
@@ -121,10 +122,10 @@ class Layout:
 
 
 def find_layout(
-    rows: Sequence[Row], path: str, unit: str, header: int | None, delimiter: str = ""
+    rows: Sequence[Row], path: str, unit: str, conventions: Conventions, delimiter: str = ""
 ) -> Layout:
-    """`rows` are the first that hold anything, and `header` is the user's word on it."""
-    layout = Layout(path, unit)
+    """`rows` are the first that hold anything."""
+    layout, header = Layout(path, unit, conventions.totals), conventions.header
     if header is None:
         search = HeaderSearch(rows, regular_rows(rows) or rows)
         headers, layout.start = search.run()

@@ -10,11 +10,10 @@ import polars.selectors as cs
 from chelate.errors import CorruptInput, Unverifiable
 from chelate.gates.finding import Place
 from chelate.readers.source import Input
-from chelate.readers.tables.cells import Block, Cells, Remark, refuse_if_large
+from chelate.readers.tables.cells import MOST_CELLS, Block, Cells, Remark, refuse_if_large
 from chelate.readers.text import read_text
 
 _BATCH_ROWS = 200_000
-_MOST_CELLS = 200_000_000
 
 
 def open_parquet(source: Input) -> list[Cells]:
@@ -114,7 +113,7 @@ def _cells(
 ) -> list[Cells]:
     rows = [dict(_flatten(record)) for record in records]
     names = dict.fromkeys(name for row in rows for name in row)
-    if len(names) * len(rows) > _MOST_CELLS:
+    if len(names) * len(rows) > MOST_CELLS:
         message = f"its {len(rows):,} records have {len(names):,} different keys"
         raise Unverifiable(message, Place(path), rule="limit")
     frame = pl.DataFrame(

@@ -10,6 +10,7 @@ from polars.io.plugins import register_io_source
 
 from chelate.errors import Unverifiable
 from chelate.gates.finding import Place
+from chelate.readers.kinds import is_workbook
 from chelate.readers.source import Input
 from chelate.readers.tables.cells import Block, Cells, Conventions, Remark, place
 from chelate.readers.tables.delimited import open_delimited
@@ -20,8 +21,6 @@ from chelate.readers.tables.workbook import open_workbook
 
 T = TypeVar("T")
 
-
-_WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _MOST_REMARKS = 20
 _MOST_NOTES = 200
 _EARLY_BLOCKS = 4
@@ -126,7 +125,8 @@ class Scan:
 
     def _remark(self, remark: Remark) -> None:
         self.counts[remark.rule] = self.counts.get(remark.rule, 0) + 1
-        if self.counts[remark.rule] <= _MOST_REMARKS:
+        # There is at most one for each column, and a skill must know of every ambiguous one.
+        if self.counts[remark.rule] <= _MOST_REMARKS or remark.rule == "ambiguous":
             self.remarks.append(remark)
 
     def _type(self, block: Block) -> pl.DataFrame:
@@ -163,7 +163,8 @@ class Scan:
 
 
 def _selectable(name: str) -> str:
-    """Polars would take these names for patterns."""
+    """Polars would take these names for patterns, and would make one up for a column without."""
+    name = name or "(unnamed)"
     return f"({name})" if name == "*" or (name.startswith("^") and name.endswith("$")) else name
 
 
@@ -180,17 +181,14 @@ def _read_ahead(blocks: Iterator[Block]) -> Iterator[Block]:
 
 def scan_tables(source: Input, conventions: Conventions) -> list[Scan]:
     """The file's table, or one for each sheet that holds anything."""
-    with source.file.open("rb") as file:
-        signature = file.read(4)
-    # The name is no guide: instruments write text as .xls, and people rename workbooks to .csv.
-    if signature in _WORKBOOK_SIGNATURES or (signature and source.suffix in (".xlsx", ".ods")):
+    if is_workbook(source.file):
         tables = open_workbook(source, conventions)
     elif source.suffix == ".parquet":
         tables = open_parquet(source)
     elif source.suffix in (".json", ".jsonl", ".ndjson"):
         tables = open_json(source)
     else:
-        tables = open_delimited(source, conventions.header)
+        tables = open_delimited(source, conventions)
     if not tables:
         what = "the file" if conventions.sheet is None else "the sheet"
         raise Unverifiable(f"{what} is empty", Place(source.path), rule="empty")

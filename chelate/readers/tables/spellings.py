@@ -11,6 +11,7 @@ import polars as pl
 from chelate.gates.finding import Severity
 
 _FORMULA_ERRORS = "#DIV/0! #VALUE! #REF! #NAME? #NUM! #NULL! #SPILL! #CALC! #ERROR!".split()
+_FORMULA_ERRORS += [f"Err:{code}" for code in range(501, 541)]  # LibreOffice's.
 NO_VALUE = ["", *"NA N/A n/a #N/A <NA> NaN nan NAN NaT NULL null".split(), *_FORMULA_ERRORS]
 MISSING = frozenset([*NO_VALUE, "na", "N.A.", "n.a.", "None", "none", r"\N", *"-–—.?", "--", "---"])
 """What stands for a missing number or date. Among words, only `NO_VALUE` does."""

@@ -12,6 +12,8 @@ from chelate.readers.source import Input
 from chelate.readers.tables.cells import Conventions, Remark
 from chelate.readers.tables.scan import Batch, scan_tables
 
+_NUMBER_OR_DATE = r"^[-+−.,]*\d[-+.,/\d]*(?:[eE][-+]?\d+|[ T]\d\d?:[\d:.]+)?$"
+
 
 @dataclass(frozen=True)
 class Table(Batch):
@@ -33,14 +35,25 @@ class Table(Batch):
             )
         return self.frame[name]
 
+    def ambiguity(self, name: str) -> Unverifiable | None:
+        """Why the column was left as text, if all of it could be read in two ways."""
+        for remark in self.remarks:
+            if remark.rule == "ambiguous" and remark.at.column == name:
+                return Unverifiable(remark.message, remark.at, hint=remark.hint, rule=remark.rule)
+        return None
+
+    def share_of_numbers(self, name: str) -> float:
+        """How much of a column of text is numbers or dates, which a stray word keeps as text."""
+        cells = self.column(name).cast(pl.String)
+        return float(cells.str.contains(_NUMBER_OR_DATE).sum()) / max(cells.count(), 1)
+
     def numeric(self, name: str) -> pl.Series:
         """The column as floats, or an `Unverifiable` that names the cell in the way."""
         column = self.column(name)
         if column.dtype.is_numeric() or column.null_count() == len(column):
             return column.cast(pl.Float64)
-        for remark in self.remarks:
-            if remark.rule == "ambiguous" and remark.at.column == name:
-                raise Unverifiable(remark.message, remark.at, hint=remark.hint, rule=remark.rule)
+        if problem := self.ambiguity(name):
+            raise problem
         words = column.is_not_null()
         if column.dtype == pl.String:
             words = ~column.str.contains(r"^[-+.,0-9eE]+$")
@@ -56,13 +69,14 @@ def read_table(
     header: int | None = None,
     decimal: Literal[".", ","] | None = None,
     dates: Literal["dmy", "mdy"] | None = None,
+    totals: bool = False,
 ) -> Table:
     """Every row of a file's table. `Conventions` explains the options.
 
     A row that cannot be read is a `CorruptInput`. A workbook with several sheets that hold
     tables is `Unverifiable` without `sheet`, which is a name, or a position counted from 1.
     """
-    scans = scan_tables(source, Conventions(sheet, header, decimal, dates))
+    scans = scan_tables(source, Conventions(sheet, header, decimal, dates, totals))
     # A sheet of one column beside a wider one is its notes.
     wide = [each for each in scans if len(scans) > 1 and len(each.names()) > 1]
     scan, *rivals = wide or scans

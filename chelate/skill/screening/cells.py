@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from zipfile import is_zipfile
 
-import fastexcel
 import polars as pl
 
 from chelate.errors import Unverifiable
 from chelate.gates.finding import Place
+from chelate.readers.kinds import is_workbook
 from chelate.readers.source import Input
+from chelate.readers.tables.excel import open_book
 from chelate.skill.screening.office import workbook_notes
 from chelate.skill.screening.text import DATA, Text
 
@@ -25,8 +27,8 @@ class _Column(Text):
 
 def cell_texts(source: Input) -> Iterator[Text]:
     try:
-        yield from _parquet(source) if source.suffix == ".parquet" else _workbook(source)
-    except (pl.exceptions.PolarsError, fastexcel.FastExcelError, OSError):
+        yield from _workbook(source) if is_workbook(source.file) else _parquet(source)
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
         raise Unverifiable("this table could not be opened for the scan") from None
 
 
@@ -47,12 +49,10 @@ def _holds_text(kind: pl.DataType) -> bool:
 
 
 def _workbook(source: Input) -> Iterator[Text]:
-    book = fastexcel.read_excel(source.file)
-    for name in book.sheet_names:
-        sheet = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
-        for column in sheet.to_polars():
+    with open_book(source) as book:
+        for column in (column for name in book.sheets for column in book.text(name)):
             yield _lines(column, Place(source.path, line=1, column=column[0]))
-    if source.suffix in (".xlsx", ".xlsm"):
+    if is_zipfile(source.file):
         yield from workbook_notes(source)
 
 

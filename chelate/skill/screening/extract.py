@@ -10,9 +10,10 @@ import re2
 
 from chelate.errors import CorruptInput, InputError, Unverifiable
 from chelate.gates.finding import Place
+from chelate.readers.kinds import is_workbook
 from chelate.readers.pdf import open_pdf
 from chelate.readers.source import Input
-from chelate.readers.text import decode
+from chelate.readers.text import decode, encoding_of, start_of
 from chelate.skill import Result
 from chelate.skill.screening import code, markup
 from chelate.skill.screening.notebook import notebook_texts
@@ -24,7 +25,6 @@ CHUNK = 1 << 20
 """Characters of a data file that are held at once. A document gets 16 times as many."""
 _OVERLAP = 1000
 _SAMPLE = 1 << 16
-_BINARY_TABLES = (".xlsx", ".xlsm", ".xls", ".ods", ".parquet")
 _NOT_WORDS = {"image", "video", "mesh", "lab-capture", "dataset"}
 _WRITTEN_TO_BE_READ = (
     "",
@@ -96,7 +96,7 @@ def _parts(source: Input, result: Result, password: str | None) -> Iterator[Sequ
         yield docx_texts(source)
     elif source.suffix == ".ipynb":
         yield notebook_texts(source)
-    elif source.suffix in _BINARY_TABLES:
+    elif source.suffix == ".parquet" or ("table" in source.kinds and is_workbook(source.file)):
         from chelate.skill.screening.cells import cell_texts
 
         yield from ([text] for text in cell_texts(source))
@@ -137,16 +137,14 @@ def _plain(source: Input, content: str, at: Place) -> Text:
 
 
 def _encoding(source: Input) -> str:
-    with source.file.open("rb") as stream:
-        sample = stream.read(_SAMPLE)
-    if len(sample) == _SAMPLE and b"\0" not in sample:  # Not in the middle of a character.
-        sample = sample.rpartition(b"\n")[0] or sample.rpartition(b" ")[0] or sample
-    return decode(sample, source.path)[1]
+    return decode(start_of(source.file, _SAMPLE), source.path)[1]
 
 
 def _chunks(source: Input, size: int) -> Iterator[tuple[str, int]]:
     """Each with its first line's number. They overlap, so that no phrase is cut in two."""
-    with source.file.open(encoding=_encoding(source), errors="surrogateescape") as stream:
+    encoding = _encoding(source)
+    errors = "surrogateescape" if encoding == "utf_8" else "replace"
+    with source.file.open(encoding=encoding, errors=errors) as stream:
         line, carried = 1, ""
         while fresh := stream.read(size):
             content = carried + _mended(fresh + stream.readline(size), source.path)
@@ -162,8 +160,7 @@ def _mended(text: str, path: str) -> str:
         text.encode()
     except UnicodeEncodeError:
         data = text.encode(errors="surrogateescape")
-        telling = b"\n".join(line for line in data.split(b"\n") if not line.isascii())
-        return data.decode(decode(telling, path)[1], "replace")
+        return data.decode(encoding_of(data, path), "replace")
     return text
 
 

@@ -1,14 +1,14 @@
 """All the text of a Word file, with what Word would hide, and the notes in a workbook."""
 
 import re
-import zlib
 from collections.abc import Iterator
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
-from zipfile import BadZipFile, ZipFile
+from zipfile import ZipFile
 
 from chelate.errors import Unverifiable
 from chelate.gates.finding import Place
+from chelate.readers.archive import DAMAGE
 from chelate.readers.source import Input
 from chelate.skill.screening.markup import PALEST, SMALLEST_POINTS
 from chelate.skill.screening.text import (
@@ -28,6 +28,8 @@ from chelate.skill.screening.text import (
 
 LARGEST_PART = 200 << 20
 _W = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
+_STRICT = b"http://purl.oclc.org/ooxml/wordprocessingml/main"
+"""The same namespace in a file that was saved as Strict Open XML."""
 _DELETED = Setting("comment", "in a tracked deletion")
 _WORD_PARTS = r"word/(document\d?|styles|footnotes|endnotes|comments|header\d*|footer\d*)\.xml"
 
@@ -55,8 +57,9 @@ def docx_texts(source: Input) -> list[Text]:
 
 
 def workbook_notes(source: Input) -> Iterator[Text]:
-    for _, root in _parts(source, r"xl/(comments|threadedComments/)[\w/]*\.xml"):
-        notes = ("".join(note.itertext()) for note in root.iterfind(".//{*}text"))
+    for name, root in _parts(source, r"xl/(comments|threadedComments/)[\w/]*\.xml|content\.xml"):
+        tag = "annotation" if name == "content.xml" else "text"
+        notes = ("".join(note.itertext()) for note in root.iterfind(f".//{{*}}{tag}"))
         yield Text("\n".join(notes), Place(source.path), DATA)
 
 
@@ -69,8 +72,9 @@ def _parts(source: Input, names: str) -> Iterator[tuple[str, Element]]:
                 if part.file_size > LARGEST_PART:
                     message = f"{part.filename} unpacks to more than {LARGEST_PART >> 20} MB"
                     raise Unverifiable(message, rule="limit")
-                yield part.filename, ElementTree.fromstring(archive.read(part))
-    except (BadZipFile, ElementTree.ParseError, zlib.error, EOFError, RuntimeError) as problem:
+                content = archive.read(part).replace(_STRICT, _W[1:-1].encode())
+                yield part.filename, ElementTree.fromstring(content)
+    except DAMAGE as problem:
         raise Unverifiable(f"this file could not be opened for the scan: {problem}") from None
 
 
@@ -105,11 +109,12 @@ def _story(root: Element, styles: dict[str, Format], at: Place, usual: Setting) 
 
 
 def _runs(element: Element) -> Iterator[Element]:
-    for child in element:
-        if child.tag == f"{_W}r":
-            yield child
+    pending = [element]
+    while pending:
+        if (node := pending.pop()).tag == f"{_W}r":
+            yield node
         else:
-            yield from _runs(child)
+            pending += reversed(node)
 
 
 def _is_text(element: Element) -> bool:
@@ -126,7 +131,7 @@ def _format(properties: Element | None) -> Format:
 def _shown_as(form: Format, in_table: bool) -> Setting | None:
     if form.get("vanish") in ("true", "1", "on"):
         return INVISIBLE
-    if form.get("sz", "").isdecimal() and int(form["sz"]) / 2 < SMALLEST_POINTS:
+    if form.get("sz", "").isdecimal() and float(form["sz"]) / 2 < SMALLEST_POINTS:
         return TINY
     # White on a shaded paragraph or in a table's header is there to be read.
     shaded = "highlight" in form or not _is_white(form.get("shd", "auto").replace("auto", "FFFFFF"))

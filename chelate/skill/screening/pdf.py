@@ -29,6 +29,7 @@ _OFF_PAGE = Setting("concealed", "outside the page")
 _PIECE = re.compile(r"\w.{0,20}")
 _SHEET = 590
 """The height of A5, in points."""
+_LARGEST_SIDE = 1e9
 _STAMP = 200
 """A scan with no more characters than this has only a library's stamp as text."""
 
@@ -93,6 +94,8 @@ class _Page(Text):
 
     def _is_drawn(self, box: tuple[float, float, float, float]) -> bool:
         """Whether the rendered page shows any mark there, whatever the means of hiding it."""
+        if not all(1 <= side < _LARGEST_SIDE for side in self._page.get_size()):
+            return False
         bitmap = self._bitmap
         to_pixels = bitmap.get_posconv(self._page).to_bitmap
         (x0, x1), (y0, y1) = map(sorted, zip(to_pixels(*box[:2]), to_pixels(*box[2:]), strict=True))
@@ -112,7 +115,7 @@ class _Page(Text):
 
     @cached_property
     def _bitmap(self) -> pdfium.PdfBitmap:
-        return self._page.render(scale=1000 / max(*self._page.get_size(), 1), grayscale=True)
+        return self._page.render(scale=1000 / max(self._page.get_size()), grayscale=True)
 
 
 def _is_tiny(characters: pdfium.PdfTextPage, index: int) -> bool:

@@ -1,12 +1,13 @@
 """One screen's pass over one file."""
 
-from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 import re2
 
-from chelate.skill import Finding, Job, Result, SkillOptions
+from chelate.skill import Finding, Job, Result
+from chelate.skill.brevity import Fold
+from chelate.skill.password import PasswordOptions
 from chelate.skill.screening import instructions, phrases
 from chelate.skill.screening.extract import configures_an_agent, texts_of
 from chelate.skill.screening.secrets import redact
@@ -16,12 +17,7 @@ MOST_ALIKE = 20
 Detector = Callable[[Sequence[Text], Result], None]
 
 
-class ScreenOptions(SkillOptions):
-    password: str | None = None
-    """Opens locked PDFs."""
-
-
-OptionsT = TypeVar("OptionsT", bound=ScreenOptions)
+OptionsT = TypeVar("OptionsT", bound=PasswordOptions)
 
 
 class Screen:
@@ -43,23 +39,20 @@ class Screen:
             detectors.append(instructions.report_instructions)
         if not detectors:
             return
-        password = job.options.password
+        password, fold = job.options.password, Fold(MOST_ALIKE)
         for texts in texts_of(
             source, result, signs=self._signs, password=password, progress=job.progress
         ):
             for detector in detectors:
                 with result.reading(source.path):
                     detector(texts, result)
-            result.findings = _bounded(result.findings)
-
-
-def _bounded(findings: list[Finding]) -> list[Finding]:
-    """Without repeats, and with only the first few of each rule and severity."""
-    seen: Counter[tuple[str, str]] = Counter()
-    kept = []
-    for finding in {(f.rule, f.message, f.place): f for f in findings}.values():
-        seen[finding.rule, finding.severity] += 1
-        if seen[finding.rule, finding.severity] <= MOST_ALIKE:
+            result.findings = _distinct(result.findings)
+            fold.trim(result)
+        fold.sum_up(result)
+        for finding in result.findings:
             finding.column = finding.column and redact(finding.column)[:80]
-            kept.append(finding)
-    return kept
+
+
+def _distinct(findings: list[Finding]) -> list[Finding]:
+    """Parts of a file overlap."""
+    return list({(f.rule, f.message, f.place): f for f in findings}.values())

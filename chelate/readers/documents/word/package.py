@@ -1,19 +1,18 @@
 """The ZIP of XML parts that a .docx is."""
 
 import posixpath
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from xml.etree.ElementTree import Element, ParseError, fromstring
-from zipfile import BadZipFile, ZipFile
+from xml.etree.ElementTree import Element, fromstring
+from zipfile import ZipFile
 
 from chelate.errors import CorruptInput, Unverifiable
 from chelate.gates.finding import Place
+from chelate.readers.archive import DAMAGE
 from chelate.readers.source import Input
 
 MAX_XML_BYTES = 200_000_000
 _COMPOUND_FILE = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
-_DAMAGE = (BadZipFile, KeyError, ParseError, zlib.error, EOFError, ValueError, OSError, LookupError)
 
 
 class Package:
@@ -72,7 +71,7 @@ def open_package(source: Input) -> Iterator[Package]:
         try:
             with ZipFile(file) as archive:
                 yield Package(archive, source.path)
-        except (*_DAMAGE, NotImplementedError, RuntimeError) as error:
+        except DAMAGE as error:
             if isinstance(error, RecursionError):
                 raise
             hint = "Open it in Word and save it again."
