@@ -99,6 +99,8 @@ def _doubt(first: Statement, second: Statement) -> str | None:
         return "only one of them has a unit"
     if first.pointers and second.pointers and first.pointers != second.pointers:
         return "they refer to different figures, tables or works"
+    if first.caption and second.caption and first.caption != second.caption:
+        return "they stand in the captions of different figures or tables"
     if first.listed and second.listed and first.place.path == second.place.path:
         return "they may belong to different records"
     one_section = (first.place.path, first.heading) == (second.place.path, second.heading)

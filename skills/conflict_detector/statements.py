@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import takewhile
+from itertools import compress, takewhile, zip_longest
 
 from chelate.readers.documents import Passage
 from chelate.readers.numerals import NUMBER, Numeral, readings
@@ -57,6 +57,7 @@ _SERIES = re.compile(
     r"(?i)\b(?:study|experiment|trial|run|case|sample|cohort|example|problem|exercise|question"
     r"|part|lab|task|model)[ _-]?(?:\d+\w?|[a-z]|[ivx]+)\b|(?:实验|研究|例)[一二三四五六七八九\d]"
 )
+_LIKE_A_HEADING = re.compile(r"(?![a-z])\w.{0,70}(?<![.,;:!?。])")
 _LONGEST_SENTENCE = 600
 
 
@@ -76,6 +77,8 @@ class Statement:
     """The figures, tables and works that the sentence refers to."""
     listed: bool
     """Written as `name: value`, which a file may repeat for each of its records."""
+    caption: Place | None
+    """Where the caption that holds it starts."""
     lead_in: str
     """The sentence before it in its paragraph, or an earlier one that turns to another case."""
     cases: frozenset[str]
@@ -89,11 +92,12 @@ class Statement:
 
 def statements_in(passages: Sequence[Passage]) -> Iterator[Statement]:
     series = topic = heading = named = lead_in = ""
-    headings = Counter(passage.text.strip() for passage in passages if passage.kind == "heading")
+    heads = [_is_heading(*pair) for pair in zip_longest(passages, passages[1:])]
+    headings = Counter(passage.text.strip() for passage in compress(passages, heads))
     # With only "Copper" and "Tin" for headings, the first is no title.
     titled = len(headings) == 1 or any(map(_STANDARD_SECTION.fullmatch, headings))
-    for passage in passages:
-        if passage.kind == "heading":
+    for passage, is_heading in zip(passages, heads, strict=True):
+        if is_heading:
             heading, lead_in = passage.text.strip(), ""
             if numbered := _SERIES.search(heading):
                 series = numbered[0].lower()
@@ -110,6 +114,13 @@ def statements_in(passages: Sequence[Passage]) -> Iterator[Statement]:
             yield from _in_paragraph(paragraph, lead_in, series, topic, heading)
             last = paragraph[-1].text[:_LONGEST_SENTENCE] if paragraph else ""
             lead_in = last if case_markers(last) else ""
+
+
+def _is_heading(passage: Passage, following: Passage | None) -> bool:
+    """Plain text and a PDF's text do not mark theirs, and in Word one is often only bold."""
+    if passage.kind != "prose" or following is None or following.kind == "math":
+        return passage.kind == "heading"
+    return bool(_LIKE_A_HEADING.fullmatch(passage.text.strip())) and not _VALUE.search(passage.text)
 
 
 def _in_paragraph(
@@ -131,6 +142,7 @@ def _in_paragraph(
                 context=frozenset(content(clause)) - {*name.split(), *content(label)},
                 pointers=frozenset(POINTER.findall(clause)),
                 listed=found["link"] == ":",
+                caption=sentence.passage.place() if sentence.passage.kind == "caption" else None,
                 lead_in=lead_in,
                 cases=cases,
                 series=series,

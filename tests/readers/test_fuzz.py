@@ -122,6 +122,21 @@ def test_a_damaged_file_gets_a_verdict(trial, write, name):
             assert tried.result.model_dump_json(), (file, skill)
 
 
+@pytest.mark.parametrize("name", ["paper.md", "paper.tex", "paper.docx", "notes.ipynb"])
+def test_a_damaged_manuscript_is_compared_and_exported_or_refused(trial, write, name):
+    content = SOUND[name][0]() if callable(SOUND[name][0]) else SOUND[name][0].encode()
+    for seed in range(MUTANTS // 2):
+        old, new = (
+            write(f"v1_{name}", content),
+            write(f"v2_{name}", mutated(content, random.Random(seed))),
+        )
+        for tried in (
+            trial("document-evolution-tracker", old, new),
+            trial("latex-exporter", new, formats=["tex", "docx"]),
+        ):
+            assert tried.artifacts or tried.status != "PASS"
+
+
 def test_a_damaged_configuration_gets_a_message(write):
     assert TomlFile("chelate.toml", CONFIG).as_model(Config).step
     for seed in range(MUTANTS * 30):

@@ -1,5 +1,7 @@
 import json
 import multiprocessing
+import os
+import random
 import re
 import socket
 import time
@@ -265,3 +267,31 @@ def test_recorded_agencies_are_read_as_expected(services, lookup, recorded):
         ((reply, _),) = recorded(f"doi_ra_{name}")
         services.scripted.update(doi=[reply], crossref=[recorded("crossref_400")[0][0]])
         assert ask(lookup, json.loads(reply.body)[0]["DOI"]) == (answer, False)
+
+
+def with_a_wrong_value(tree, choose):
+    if not isinstance(tree, dict | list) or not tree or choose.random() < 0.1:
+        return choose.choice([None, 7, -1.5, 1e999, True, "", "x", [], [[]], [None], {}, {"a": 1}])
+    copy = tree.copy()
+    key = choose.choice(list(tree) if isinstance(tree, dict) else range(len(tree)))
+    copy[key] = with_a_wrong_value(tree[key], choose)
+    return copy
+
+
+def test_a_record_of_the_wrong_shape_is_no_crash_and_no_absence(services, trial, write, pauses):
+    services.article(DOI, "Tides", ["Ada Quill"], 2020, volume="3", page="1-9", subtitle=["A"])
+    services.dataset("10.5281/zenodo.1", "Levels", ["Quill, Ada"], 2021)
+    article, dataset = services.crossref[DOI], services.datacite["10.5281/zenodo.1"]
+    entries = f"@article{{a, title={{Tide}}, author={{A. Quill}}, volume=3, doi={{{DOI}}}}}"
+    file = write("r.bib", entries + "@misc{b, title={Levels}, doi={10.5281/zenodo.1}}")
+    for seed in range(5 * int(os.environ.get("CHELATE_FUZZ", 6))):
+        choose = random.Random(seed)
+        services.crossref[DOI] = with_a_wrong_value(article, choose)
+        services.datacite["10.5281/zenodo.1"] = with_a_wrong_value(dataset, choose)
+        assert trial("reference-auditor", file).findings("error", "unknown-identifier") == []
+
+
+@pytest.mark.parametrize("date", ["1 Jan 99999999999 0:0:0 GMT", "soon", "-5"])
+def test_a_pause_that_cannot_be_read_is_the_usual_one(services, lookup, pauses, date):
+    services.scripted["crossref"].append(Reply(429, headers={"retry-after": date}))
+    assert isinstance(ask(lookup, DOI)[0], Work)

@@ -94,6 +94,9 @@ def test_one_quantity_must_have_one_value(compare, first, second, same, differen
         "The slope was 3.1 (Figure 1).\n\nThe slope was 4.2 (Figure 2).",
         "Its mass is 3 kg.\n\nIts mass is 4 kg.\n\nWidth: 3 m\n\nWidth: 4 m",
         "Compound 3 formed. The yield was 85%.\n\n# Data\n\nCompound 4 formed. The yield was 7%.",
+        "Copper\n\nThe mass was 3 g.\n\nTin\n\nThe mass was 4 g.",
+        "Study 1\n\nResults\n\nThe age was 21.\n\nStudy 2\n\nResults\n\nThe age was 35.",
+        "![The scale bar is 5 µm.](a.png)\n\n![The scale bar is 10 µm.](b.png)",
         "The delay was 1 to 2 s. The delay was 3 s.",
         "The distance was about 1200 m. The distance was 1234 m.",
         "对照组的平均年龄为34岁。实验组的平均年龄为36岁。",
@@ -106,6 +109,11 @@ def test_different_cases_are_no_conflict(trial, write, text):
 def test_an_abstract_is_compared_with_the_results(trial, write):
     text = "# T\n\n## Abstract\n\nThe period was 1.2 s.\n\n## Fit\n\nThe period was 1.3 s."
     assert [f.line for f in trial(SKILL, write("paper.md", text)).findings("error")] == [9]
+
+
+def test_unmarked_standard_headings_name_no_case(trial, write):
+    text = "Abstract\n\nThe period was 1.2 s.\n\n3 Results\n\nThe period was 1.3 s."
+    assert [f.line for f in trial(SKILL, write("paper.txt", text)).findings("error")] == [7]
 
 
 def test_a_score_may_be_named_after_its_number(compare):

@@ -1,7 +1,9 @@
 import ctypes
 import io
 import json
+import os
 import random
+import re
 import shutil
 import subprocess
 import unicodedata
@@ -172,3 +174,42 @@ def test_real_pdfs(trial, corpus, name):
 def test_a_locked_pdf_is_unchecked(trial, corpus, password):
     done = trial(SKILL, corpus / "pdf/password.pdf", password=password)
     assert [(f.severity, f.rule) for f in done.findings()] == [("unchecked", "password")]
+
+
+PAGE = """%PDF-1.4
+1 0 obj<</Type/Catalog/Pages 2 0 R>>endobj
+2 0 obj<</Type/Pages/Kids[3 0 R]/Count 1>>endobj
+3 0 obj<</Type/Page/Parent 2 0 R/MediaBox[0 0 600 800]/Contents 4 0 R
+/Resources<</Font<</F<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>>>>>>>endobj
+4 0 obj<<>>stream
+BT /F 10 Tf 50 700 Td {} ET
+endstream endobj
+trailer<</Root 1 0 R>>"""
+OPERATORS = ["# # Td", "# # Td", "# # # # # # Tm", "# # # # # # cm", "# Tz", "# Ts", "/F # Tf"]
+OPERANDS = [0, 1, 1, -1, 7, -12, 0.5, 300, 1e9, 1e-9, 1e38, -1e38]
+
+
+def drawn_at_random(choose):
+    texts = ["1", "2", "word", "=", " ", r"\302a", "a line that is long enough for prose."]
+    steps = (f"{choose.choice(OPERATORS)} ({choose.choice(texts)}) Tj" for _ in range(8))
+    content = re.sub("#", lambda _: f"{choose.choice(OPERANDS):.9f}", " ".join(steps))
+    return PAGE.format(content).encode()
+
+
+def test_a_page_drawn_at_random_damaged_or_cut_short_gets_a_verdict(trial, write):
+    sound = pdf_of(column(LEFT, 50) + column(RIGHT, 320), column(RIGHT, 50))
+    statuses = set()
+    for seed in range(50 * int(os.environ.get("CHELATE_FUZZ", 6))):
+        choose = random.Random(seed)
+        content = bytearray(drawn_at_random(choose) if seed % 2 else sound)
+        for _ in range(choose.choice([0, 0, 1, 10])):
+            content[choose.randrange(len(content))] = choose.randrange(256)
+        cut = choose.randrange(len(content)) if choose.random() < 0.2 else None
+        statuses.add(trial(SKILL, write("a.pdf", bytes(content[:cut]))).status)
+    assert statuses == {"PASS", "UNVERIFIED", "FAIL"}
+
+
+def test_text_whose_position_overflows_is_unchecked(trial, write):
+    zoom = f"{1e38:.1f} 0 0 {1e38:.1f} 0 0 cm"
+    page = PAGE.format(f"(Sound text) Tj {zoom} {zoom} (lost) Tj")
+    assert [f.rule for f in trial(SKILL, write("a.pdf", page)).findings()] == ["unreadable-text"]

@@ -146,3 +146,25 @@ def test_markup_that_multiplies_is_refused(read, source):
     with pytest.raises(Unverifiable) as refusal:
         read("a.tex", source)
     assert refusal.value.rule == "limit"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        r"$x \text{\citealp[p.~3]{a}}$",
+        r"\textcites(see)(and so on){a}",
+        r"\volcite{2}[3]{a}",
+        r"\blockcquote{a}{Words.}",
+        r"\subfloat[From \cite{a}]{x}",
+        r"\mcite{*a} \AtEveryCite{\x} \DeclareCiteCommand{\y}{}",
+        r"\begin{theorem}[\cite{a}]\end{theorem}",
+    ],
+)
+def test_a_key_is_found_wherever_a_package_puts_it(read, text):
+    assert [key.name for key in read("a.tex", text).citations] == ["a"]
+
+
+def test_options_that_are_printed_are_read(read):
+    document = read("a.tex", r"\subfloat[Cells at 5 K]{x} \cite[see \ref{s}]{a}")
+    assert [passage.text for passage in document.of("caption")] == ["Cells at 5 K"]
+    assert [label.name for label in document.cross_references] == ["s"]

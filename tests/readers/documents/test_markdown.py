@@ -134,3 +134,8 @@ def test_a_lettered_appendix_ends_a_reference_list(read):
         "a.txt", "References\n\nLi (2020).\n\nA Further proofs\n\nAs in 2020, 1 + 1 = 3."
     )
     assert [passage.text for passage in document.of("reference")] == ["Li (2020)."]
+
+
+@pytest.mark.parametrize("text", ["In [0, 1) ask @bo.", "[Ask @bo](http://x.org)", "[mAP @0.5]"])
+def test_not_every_bracket_makes_a_citation_sure(read, text):
+    assert [key.bare for key in read("a.md", text).citations] == [True]

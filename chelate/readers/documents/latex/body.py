@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import deque
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 from chelate.readers.documents.latex import quantities, vocabulary
@@ -33,6 +34,7 @@ _ROW_SPACING = re.compile(r"\*?(?:\[-?[\d.]+ *[a-z]{2}\])?")
 _DIMENSION = re.compile(r" *=? *-?[\d.]+(?:pt|e[mx]|[cm]m|in)\b")
 _BETWEEN_NUMBERS = re.compile(r"(?<=\d)\}\{\d")
 _THOUSANDS = re.compile(r"(?<=\d\\,)\d{3}")
+_MENTIONS = re.compile(r"\\[a-zA-Z]*(?:cite[a-z]*|ref)\b")
 _NOTHING = re.compile("")
 _OPTION = re.compile(r"\[[^\]\n]*\]")
 # What follows a command that prints nothing, other than its groups.
@@ -191,17 +193,35 @@ class Body(Cursor):
 
     def _cite(self, name: str) -> None:
         self.group("<")
+        while self.group("("):  # Notes on a whole list of citations.
+            pass
+        self.skip(name.lower().endswith("volcite"))
         notes, keys = self.options(), self._keys(self.group())
         while name.endswith("cites") and self.take(_ANOTHER_GROUP):
             notes += self.options()
             if not (more := self._keys(self.group())):
                 break
             keys += more
+        for note in notes:
+            self._read_mentions(note)
         document = self.reading.document
         document.cites_all |= any(key.name == "*" for key in keys)
-        document.citations += [key for key in keys if key.name != "*" and "#" not in key.name]
+        # mcite marks a key that joins the one before it with a star.
+        keys = [replace(key, name=key.name.lstrip("*")) for key in keys if key.name != "*"]
+        document.citations += [key for key in keys if not re.search(r"[#\\]", key.name)]
         if keys and name != "nocite":
             self.reading.mention(f"[{'; '.join(f'@{key.name}' for key in keys)}]", self._place)
+
+    def _read_mentions(self, option: Span) -> None:
+        """An option that cites or refers is text, such as a theorem's source."""
+        if _MENTIONS.search(self.text, *option):
+            with self.reading.note("prose"):
+                self._read(option)
+
+    def _subfigure(self) -> None:
+        for caption in self.options()[-1:]:
+            with self.reading.note("caption"):
+                self._read(caption)
 
     def _refer(self, name: str) -> None:
         for _ in range(vocabulary.CROSS_REFERENCES[name]):
@@ -280,8 +300,7 @@ class Body(Cursor):
         self.skip(vocabulary.TABLES.get(name, 0) + vocabulary.LAYOUTS.get(name, 0))
         self.skip(written == "tabular*")
         for option in self.options():
-            if "\\cite" in self.string(option):  # A theorem's source.
-                self._read(option)
+            self._read_mentions(option)
         if name in vocabulary.TABLES or name == "thebibliography":
             self._outer_kinds.append(self.reading.kind)
             self.reading.kind = "table" if name in vocabulary.TABLES else "reference"
@@ -317,6 +336,7 @@ _HANDLERS: dict[str, Callable[[Body], None]] = {
     **{name: partial(Body._math, opener=name) for name in "(["},
     **dict.fromkeys(["\\", "newline", "tabularnewline", "linebreak"], Body._line_break),
     **dict.fromkeys(["texorpdfstring", "replaced"], Body._first_of_two),
+    **dict.fromkeys(vocabulary.SUBFIGURES, Body._subfigure),
     "textsuperscript": partial(Body._script, style=raised),
     "textsubscript": partial(Body._script, style=lowered),
     "url": Body._link,

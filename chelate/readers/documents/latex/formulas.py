@@ -3,6 +3,7 @@
 import re
 
 from chelate.readers.documents.draft import Draft
+from chelate.readers.documents.latex.vocabulary import CITATION
 from chelate.readers.documents.model import Mention, Passage
 from chelate.readers.documents.reading import Reading
 
@@ -10,7 +11,7 @@ _NOT_MATH = re.compile(
     r"\\label\s*\{(?P<label>[^{}]*)\}|\\tag\*?\s*\{[^{}]*\}"
     r"|\\(?:nonumber|notag|ensuremath|qedhere)(?![a-zA-Z])|\(\\#(?P<bookdown>eq:[\w/-]+)\)"
     r"|(?=\\(?:eq|[cC]|auto)?ref\{(?P<reference>[^{}]*)\})"
-    r"|(?=\\cite[pt]?\{(?P<keys>[^{}]*)\})"
+    rf"|(?=\\{CITATION.pattern}\*?(?:\[[^\[\]]*\]){{0,2}}\{{(?P<keys>[^{{}}]*)\}})"
 )
 
 

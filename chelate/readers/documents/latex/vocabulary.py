@@ -23,11 +23,16 @@ BLOCKS: dict[str, Kind] = {
     **dict.fromkeys(_names("caption subcaption tablecaption figcaption tbl"), "caption"),
     "abstract": "prose",
 }
+# Their last option is a caption.
+SUBFIGURES = _names("subfloat subfigure subtable subbottom subtop")
 NOTES: dict[str, Kind] = {
     **dict.fromkeys(_names("footnote footnotetext thanks marginpar endnote"), "prose"),
     **dict.fromkeys(_names("todo phantom hphantom vphantom deleted sout st pdfcomment"), "comment"),
 }
-CITATION = re.compile(r"(?!.*(?:style|text$|font|format|name$|color))[a-zA-Z]*[cC]ite[a-zA-Z]*")
+CITATION = re.compile(
+    r"(?!At[A-Z]|Declare|(?:re)?new|[a-zA-Z]*(?:style|text\b|font|format|name\b|color))"
+    r"(?:[a-zA-Z]*[cC]ite[a-zA-Z]*|(?:text|block)cquote)"
+)
 CROSS_REFERENCES = _counts(
     "",
     "ref eqref pageref autoref Autoref cref Cref cpageref Cpageref vref Vref nameref subref "

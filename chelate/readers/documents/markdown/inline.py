@@ -82,6 +82,8 @@ _LOOKS_LIKE_MATH = re.compile(r"[=^_<>\\+]")
 _ATOMS = r"[\w@+=#:.*/\\()\[\]%-]"
 _SMILES = re.compile(rf"(?<!\S){_ATOMS}++(?<!-)>{_ATOMS}*+>{_ATOMS}++")
 _OPEN_BRACKET = re.compile(r"\[[^\[\]]*\Z")
+_CLOSING_BRACKET = re.compile(r"[^\[\]]*+\](?!\([^\s()]*[./][^\s()]*\))")
+_MEASURE = re.compile(r"\w @[\d.]+")
 _MATH_ONLY = frozenset(["frac", "dfrac", "tfrac", "sqrt", "binom"])
 _PARAMETERS = re.compile(r"(?:#\d)+")
 _ADJOINING = re.compile(r"(?=[\[{])")
@@ -231,12 +233,18 @@ class Inline(Cursor):
         if _QUARTO_LABEL.match(key):
             self._refer(key[0].lower() + key[1:], found)
         else:
-            before = self.text[max(0, found.start() - _MAX_BRACKET) : found.start()]
-            citation = Mention(
-                key, self.source.place(found.start()), not _OPEN_BRACKET.search(before)
-            )
+            citation = Mention(key, self.source.place(found.start()), self._is_bare(found))
             self.reading.document.citations.append(citation)
             self.reading.mention(f"@{key}", self.source.place(found.start()))
+
+    def _is_bare(self, citation: re.Match[str]) -> bool:
+        """True outside brackets, in a link's text, and for the number in `[mAP @0.5]`."""
+        start, end = citation.span()
+        opened = _OPEN_BRACKET.search(self.text, max(0, start - _MAX_BRACKET), start)
+        closed = _CLOSING_BRACKET.match(self.text, end, end + _MAX_BRACKET)
+        return not (opened and closed) or bool(
+            _MEASURE.fullmatch(self.text, max(start - 2, 0), end)
+        )
 
     def _attributes(self, found: re.Match[str]) -> None:
         labels = _IDENTIFIER.findall(found[0])
