@@ -186,12 +186,20 @@ PLANTS: dict[tuple[str, str], Callable[[Paper], Change]] = {
 }
 
 
+def own_errors(gate: str, name: str, paper: Row, scratch: Path) -> set[str]:
+    """The gate's findings on the lines where the untouched paper is known to be wrong."""
+    lines = [error["line"] for error in paper.get("true_errors", [])]
+    outcome = try_skill(gate, [corpus() / "manuscripts" / name / paper["main"]], scratch / "output")
+    return {finding.fingerprint for finding in outcome.findings("error") if finding.line in lines}
+
+
 def plant_errors(scratch: Path, rounds: int, seed: int) -> None:
     print("| Gate | Planted | Error on its line | Only a warning | False errors | Items checked |")
     print("|---|---|---|---|---|---|")
     papers = json.loads((corpus() / "manuscripts/expected.json").read_text())
     for (gate, kind), plant in PLANTS.items():
         tally: Counter[str] = Counter()
+        own = {name: own_errors(gate, name, paper, scratch) for name, paper in papers.items()}
         for name, turn in ((name, turn) for name in papers for turn in range(rounds)):
             shutil.rmtree(scratch / "paper", ignore_errors=True)
             shutil.copytree(
@@ -207,6 +215,7 @@ def plant_errors(scratch: Path, rounds: int, seed: int) -> None:
             here = re.compile(rf"\b{re.escape(place[0])}:{place[1]}\b")
             there = [f for f in outcome.findings() if here.search(f"{f.place} {f.message}")]
             false = [f for f in outcome.findings("error") if f not in there]
+            false = [finding for finding in false if finding.fingerprint not in own[name]]
             found = any(finding.severity == "error" for finding in there)
             tally["warned"] += not found and any(f.severity == "warning" for f in there)
             tally.update(planted=1, found=found, false=len(false), checked=outcome.checked)
