@@ -41,6 +41,8 @@ _SERVER_SETTINGS = {
     "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
     "PREFECT_SERVER_UI_API_URL": "/api",
     "PREFECT_SERVER_LOGGING_LEVEL": "WARNING",
+    # glibc would give each connection's thread a heap of its own, and each grows to its peak.
+    "MALLOC_ARENA_MAX": "1",
 }
 _MOST_RESTARTS = 3
 # Imports make much that lasts and little to collect, and collecting would add a fifth to them.

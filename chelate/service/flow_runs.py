@@ -31,7 +31,7 @@ from chelate.service.task_runs import crash_unfinished
 from chelate.workspace.layout import Workspace
 from chelate.workspace.lock import if_free
 
-_CALLERS_KEPT = 8
+_CALLERS_KEPT = 2
 
 
 class FlowRuns:
@@ -74,9 +74,8 @@ class FlowRuns:
     def start(self, flow: Flow[Any, Any], flow_run: FlowRun, caller: Caller) -> None:
         """Run a gated flow on a thread. Runs of one workspace queue, and stay Pending meanwhile."""
         root = flow_run.parameters.get("root")
+        self.forget_finished(keep=_CALLERS_KEPT)
         self.callers[flow_run.id] = caller
-        while len(self.callers) > _CALLERS_KEPT and next(iter(self.callers.values())).report.done():
-            del self.callers[next(iter(self.callers))]
 
         def work() -> None:
             try:
@@ -131,6 +130,13 @@ class FlowRuns:
             with self._changed:
                 del self._active[flow_run_id]
                 self._changed.notify_all()
+
+    def forget_finished(self, keep: int = 0) -> bool:
+        """Whether there were any. A pipeline's report is on disk too."""
+        finished = [key for key, caller in list(self.callers.items()) if caller.report.done()]
+        for key in finished[::-1][keep:]:
+            self.callers.pop(key, None)
+        return bool(finished)
 
     def active(self) -> list[UUID]:
         return list(self._active)

@@ -1,5 +1,7 @@
 """The service's life: it answers calls, and stops when told to, when idle, or when outdated."""
 
+import ctypes
+import gc
 import logging
 import os
 import signal
@@ -65,7 +67,8 @@ class Service:
         threading.Thread(target=self._accept, name="accept", daemon=True).start()
         with self._changed:
             while not (self._stopping or self._is_done()):
-                self._changed.wait(1 if self._outdated else min(30, IDLE_SECONDS))
+                if not self._changed.wait(1 if self._outdated else min(30, IDLE_SECONDS)):
+                    self._rest()
             self._stopping = True
         self._shut_down()
 
@@ -103,6 +106,12 @@ class Service:
                 return None
         self.stopped.wait()
         return {"retry": True}
+
+    def _rest(self) -> None:
+        """Give back the memory of the last runs, which is large if their reports were."""
+        if self.flow_runs.forget_finished():
+            gc.collect()
+            getattr(ctypes.CDLL(None), "malloc_trim", lambda _: None)(0)
 
     def _work(self) -> str | None:
         return next((what for what, is_busy in self.busy.items() if is_busy()), None)
