@@ -25,7 +25,7 @@ def _parts(header: str) -> tuple[int, str, str]:
 
 
 def _is_clock(name: str, unit: str) -> bool:
-    return name.lower() in _CLOCKS and unit in _SECONDS
+    return name.lower() in _CLOCKS and unit.lower() in _SECONDS
 
 
 def has_clock(headers: list[str]) -> bool:
@@ -49,7 +49,7 @@ def read_export(table: Table, result: Result) -> list[Series]:
 def _run(run: int, columns: list[tuple[str, str, Floats]]) -> list[Series]:
     """A measurement goes by the nearest clock on its left, since sensors can differ in rate."""
     clocks = {
-        index: values * _SECONDS[unit]
+        index: values * _SECONDS[unit.lower()]
         for index, (name, unit, values) in enumerate(columns)
         if _is_clock(name, unit)
     }

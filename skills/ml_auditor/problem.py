@@ -17,6 +17,8 @@ Task = Literal["classification", "regression"]
 LEAST_ROWS = 20
 _MOST_CLASSES = 200
 _MOST_CELLS = 50_000_000
+_DECIMAL_AMONG_SIGNS = r"^\W{0,2}[\d,]+[.,]\d+\D{0,12}$"
+"""Such as `1.5 kg`, `<0.1` and `(2.5)`."""
 _NAMES_OF_IDENTIFIERS = {"id", "uuid", "guid", "key", "idx", "name", "编号", "序号"}
 
 
@@ -125,4 +127,6 @@ def is_spoiled(table: Table, name: str) -> bool:
     column = table.column(name)
     if column.dtype != pl.String or column.n_unique() <= 20 or _is_named_as_identifier(name):
         return False
-    return 0.9 < table.share_of_numbers(name) < 1
+    cells = column.drop_nulls()
+    decimals = int(cells.str.contains(_DECIMAL_AMONG_SIGNS).sum())
+    return 0.9 < table.share_of_numbers(name) < 1 or decimals > len(cells) / 2

@@ -62,7 +62,7 @@ class Video:
         """Decode from the top, since a seek can miss. The end sets `count` and `damage`."""
         with self._open() as container:
             stream = container.streams.video[0]
-            stream.thread_type = "AUTO"
+            stream.codec_context.thread_type = "AUTO"
             step = 1 / float(stream.guessed_rate or 25)
             # AVI stores no times of presentation, and FFmpeg's guesses can be out of order.
             in_decoding_order = container.format.name == "avi"
@@ -108,7 +108,7 @@ class Video:
             raise Unverifiable(
                 "the file holds no picture that can be decoded", hint="Export it as H.264."
             )
-        if max(streams[0].width, streams[0].height) > MAX_SIDE:
+        if max(streams[0].codec_context.width, streams[0].codec_context.height) > MAX_SIDE:
             container.close()
             raise Unverifiable(f"frames are larger than {MAX_SIDE} pixels a side", rule="limit")
         return container

@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import zipfile
 from datetime import UTC, date, datetime
 from pathlib import Path
 
@@ -434,3 +435,22 @@ def test_a_record_may_have_a_key_without_a_name(read):
 def test_every_ambiguous_column_is_known_however_many_there_are(read):
     table = read(";".join(f"c{n}" for n in range(30)) + "\n" + ";".join(["1.234"] * 30) + "\n")
     assert all(map(table.ambiguity, table.frame.columns))
+
+
+@pytest.mark.parametrize(
+    ("cells", "message"),
+    [("1.5 - 0.2-", '"0.2-" is not a number'), ("02134 10001", '"02134" is a code')],
+)
+def test_the_cell_that_keeps_a_column_from_being_numbers_is_named(read, cells, message):
+    table = read("n,x\n" + "".join(f"1,{cell}\n" for cell in cells.split()))
+    with pytest.raises(Unverifiable, match=message):
+        table.numeric("x")
+
+
+def test_an_opendocument_sheet_that_never_closes_is_corrupt(read):
+    whole = zipfile.ZipFile(Path(__file__).parents[1] / "fixtures/workbooks/errors.ods")
+    with whole, zipfile.ZipFile(stream := io.BytesIO(), "w") as cut:
+        for name in whole.namelist():
+            cut.writestr(name, whole.read(name).partition(b"</table:table>")[0])
+    with pytest.raises(CorruptInput):
+        read(stream.getvalue(), "t.ods")

@@ -187,3 +187,8 @@ def test_its_own_tidy_table_can_be_read_again(trial, write):
 def test_values_that_would_overflow_get_no_fit(trial, write):
     outcome = trial("capstone-labmate", write("a.csv", export(Position=TIMES * 1e300)))
     assert fit_of(outcome, "Position") is None
+
+
+def test_a_header_in_capitals_has_a_clock(trial, write):
+    outcome = trial("capstone-labmate", write("a.csv", "TIME (MS),X (M)\n0,5\n1000,7\n"))
+    assert series(outcome, "measurement", "mean") == [("Time", 0.5), ("X", 6.0)]

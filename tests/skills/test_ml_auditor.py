@@ -260,3 +260,10 @@ def test_a_stray_word_does_not_hide_a_leak_as_an_identifier(trial, save):
     (finding,) = outcome.findings("unchecked")
     assert (finding.rule, finding.column, finding.line) == ("not-a-number", "marker", 9)
     assert trial("ml-auditor", file, target="ill", ignore=["marker"]).status == "PASS"
+
+
+@pytest.mark.parametrize("form", ["{} mg", "({})", "{}-"])
+def test_a_measurement_with_signs_around_it_is_not_passed_as_an_identifier(trial, save, form):
+    frame = patients().with_columns(dose=pl.format(form, "dose"))
+    (finding,) = trial("ml-auditor", save(frame), target="ill").findings("unchecked")
+    assert (finding.rule, finding.column) == ("not-a-number", "dose")

@@ -6,6 +6,7 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import reduce
+from xml.parsers import expat
 
 import fastexcel
 import polars as pl
@@ -17,8 +18,8 @@ from chelate.readers.source import Input
 from chelate.readers.tables.cells import MOST_CELLS, refuse_if_large
 
 _ERROR_CELL = re.compile(rb'(<(?:\w+:)?c [^<>]*\bt=)"e"')
-_FAR_CELL = re.compile(rb'[":](?=[A-Z]{3}\d|[A-Z]{1,2}\d{6})([A-Z]{1,3})(\d{1,12})"')
-_FILLED_CELL = re.compile(rb'c r="([A-Z]{1,3})(\d{1,12})"[^<>]*(?<!/)>')
+_FAR_CELL = re.compile(rb'[":](?=[A-Z]{3}\d|[A-Z]{1,2}\d{6})([A-Z]{1,3})(\d{1,12})\d*"')
+_FILLED_CELL = re.compile(rb'c r="([A-Z]{1,3})(\d{1,12})\d*"[^<>]*(?<!/)>')
 _STRING_COUNT = re.compile(rb'uniqueCount="(\d{1,20})"')
 _HEAD_BYTES = 1 << 16
 _XLS_ERRORS = {0: "#NULL!", 7: "#DIV/0!", 15: "#VALUE!", 23: "#REF!", 29: "#NAME?", 36: "#NUM!"}
@@ -55,7 +56,7 @@ def open_book(source: Input) -> Iterator[Book]:
     """A sheet that fails to load inside the block is a `CorruptInput` too."""
     try:
         yield Book(source)
-    except (fastexcel.FastExcelError, *DAMAGE) as problem:
+    except (fastexcel.FastExcelError, expat.ExpatError, *DAMAGE) as problem:
         raise _explained(source, problem) from None
     except BaseException as problem:
         if type(problem).__name__ != "PanicException":  # Rust's, which cannot be imported.
@@ -86,6 +87,9 @@ def _mended_archive(source: Input) -> bytes:
                 sheet = archive.read(name)
                 _refuse_if_sprawling(sheet, source.path)
                 errors = errors or b't="e"' in sheet
+            elif name == "content.xml":  # fastexcel waits for ever for a tag that never closes.
+                with archive.open(name) as content:
+                    expat.ParserCreate().ParseFile(content)
             elif name.endswith("sharedStrings.xml"):
                 with archive.open(name) as strings:
                     stated = _STRING_COUNT.search(strings.read(_HEAD_BYTES))

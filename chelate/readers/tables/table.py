@@ -8,9 +8,11 @@ import polars as pl
 
 from chelate.errors import CorruptInput, Unverifiable
 from chelate.gates.finding import Place
+from chelate.readers.dialect import NUMBER
 from chelate.readers.source import Input
 from chelate.readers.tables.cells import Conventions, Remark
 from chelate.readers.tables.scan import Batch, scan_tables
+from chelate.readers.tables.spellings import MISSING
 
 _NUMBER_OR_DATE = r"^[-+−.,]*\d[-+.,/\d]*(?:[eE][-+]?\d+|[ T]\d\d?:[\d:.]+)?$"
 
@@ -56,9 +58,12 @@ class Table(Batch):
             raise problem
         words = column.is_not_null()
         if column.dtype == pl.String:
-            words = ~column.str.contains(r"^[-+.,0-9eE]+$")
+            words = ~column.str.contains(f"^(?:{NUMBER.pattern})$") & ~column.is_in(sorted(MISSING))
         index = next(iter(words.arg_true()), column.is_not_null().arg_true()[0])
-        message = f'"{str(column[index])[:40]}" is not a number'
+        fault = (
+            "is not a number" if words.any() else "is a code, or is not written as the others are"
+        )
+        message = f'"{str(column[index])[:40]}" {fault}'
         raise Unverifiable(message, self.place(index, name), rule="not-a-number")
 
 
