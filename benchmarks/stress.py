@@ -119,6 +119,8 @@ def soak(chelate: Command, folder: Path, runs: int, cells: int) -> None:
                 flush=True,
             )
     site.check_results()
+    with chelate.prefect() as api:
+        eventually(lambda: api.post("/task_runs/count", json={}).json() >= cells + 3 * runs)
 
 
 def main() -> None:

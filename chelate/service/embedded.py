@@ -41,12 +41,12 @@ _SERVER_SETTINGS = {
     "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
     "PREFECT_SERVER_UI_API_URL": "/api",
     "PREFECT_SERVER_LOGGING_LEVEL": "WARNING",
-    # glibc would give each connection's thread a heap of its own, and each grows to its peak.
-    "MALLOC_ARENA_MAX": "1",
 }
 _MOST_RESTARTS = 3
-# Imports make much that lasts and little to collect, and collecting would add a fifth to them.
-_RUN_SERVER = "import gc; gc.disable(); from chelate.service.server import main; main()"
+_RUN_SERVER = (
+    "from chelate.service import memory; memory.before_imports(); "
+    "from chelate.service.server import main; main()"
+)
 
 
 def client_settings(address: Address) -> dict[str, str]:

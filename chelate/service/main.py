@@ -1,12 +1,12 @@
 """The service's process. It opens its socket first, so commands can wait there while it starts."""
 
 import fcntl
-import gc
 import os
 import socket
 import sys
 from contextlib import suppress
 
+from chelate.service import memory
 from chelate.service.address import Address
 from chelate.service.embedded import EmbeddedServer, client_settings
 
@@ -14,6 +14,7 @@ _MOST_LOG_BYTES = 5 << 20
 
 
 def main() -> None:
+    memory.before_imports()
     address = Address(dict(os.environ))
     stamp = address.stamp()
     lock = os.open(address.lock, os.O_RDWR | os.O_CREAT, 0o600)
@@ -31,12 +32,9 @@ def main() -> None:
     server = None if address.outside_url else EmbeddedServer(address)
     # Prefect reads its settings as it is imported.
     os.environ.update(client_settings(address) | (server.settings if server else {}))
-    gc.disable()  # Imports make much that lasts and little to collect.
     from chelate.service.service import Service
 
-    gc.freeze()
-    gc.set_threshold(50_000)  # A large run's report is many objects, and none is garbage yet.
-    gc.enable()
+    memory.after_imports()
     Service(address, stamp, listener, server).serve()
     sys.stderr.flush()
     os._exit(0)  # Everything is drained, and Prefect's own exit handlers would wait for nothing.

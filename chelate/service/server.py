@@ -1,7 +1,6 @@
 """The embedded Prefect server's process. It stops when its standard input closes."""
 
 import asyncio
-import gc
 import os
 import socket
 import sys
@@ -15,6 +14,7 @@ from prefect.server.api.server import create_app
 from prefect.server.utilities.messaging.memory import Topic
 from prefect.settings import temporary_settings
 
+from chelate.service import memory
 from chelate.service.database import opened
 
 # Half a second at each start, and needed only once for a database and a version of Prefect.
@@ -42,8 +42,7 @@ def main() -> None:
             timeout_graceful_shutdown=2,
         )
         os.dup2(2, 1)  # Closing the pipe tells the worker that the wait is nearly over.
-        gc.freeze()
-        gc.enable()
+        memory.after_imports()
         with asyncio.Runner(loop_factory=config.get_loop_factory()) as runner:
             runner.run(_serve(uvicorn.Server(config), listener))
     os._exit(0)  # Tearing down the interpreter would keep `service stop` waiting for a second.

@@ -1,7 +1,5 @@
 """The service's life: it answers calls, and stops when told to, when idle, or when outdated."""
 
-import ctypes
-import gc
 import logging
 import os
 import signal
@@ -18,13 +16,14 @@ from prefect.logging.handlers import APILogWorker
 
 from chelate.errors import EngineError
 from chelate.runner.host import host
+from chelate.service import memory
 from chelate.service.address import Address
 from chelate.service.connection import Connection, failure
 from chelate.service.embedded import EmbeddedServer
 from chelate.service.flow_runs import FlowRuns
 from chelate.service.operations import Call
 from chelate.service.registry import Registry
-from chelate.service.task_runs import PatientEvents
+from chelate.service.task_runs import delay_events
 from chelate.tasks import artifacts
 
 IDLE_SECONDS = float(os.environ.get("CHELATE_IDLE_SECONDS") or 30 * 60)
@@ -57,7 +56,7 @@ class Service:
     def serve(self) -> None:
         host().skills.warm()
         if self.server:
-            EventsWorker.set_client_override(PatientEvents)
+            delay_events()
         self.flow_runs.recover_in_background()
         self.registry.start_soon()
         for part in _PARTS:
@@ -110,8 +109,7 @@ class Service:
     def _rest(self) -> None:
         """Give back the memory of the last runs, which is large if their reports were."""
         if self.flow_runs.forget_finished():
-            gc.collect()
-            getattr(ctypes.CDLL(None), "malloc_trim", lambda _: None)(0)
+            memory.give_back()
 
     def _work(self) -> str | None:
         return next((what for what, is_busy in self.busy.items() if is_busy()), None)

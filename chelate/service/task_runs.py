@@ -16,14 +16,20 @@ _UNFINISHED = {"type": {"any_": ["PENDING", "RUNNING", "CANCELLING"]}}
 _HELD_SECONDS = 0.5
 
 
-class PatientEvents(PrefectEventsClient):
-    """Sends each event a little late, so that a short run has the server to itself."""
+def delay_events() -> None:
+    """Send each event a little late, so that a short run has the server to itself.
 
-    async def emit(self, event: Event) -> None:
+    A subclass would not do: Prefect emits nothing through a client whose class it does not know.
+    """
+    emit = PrefectEventsClient.emit
+
+    async def late(self: PrefectEventsClient, event: Event) -> None:
         age = (datetime.now(UTC) - event.occurred).total_seconds()
         if 0 <= age < _HELD_SECONDS:
             await asyncio.sleep(_HELD_SECONDS - age)
-        await super().emit(event)
+        await emit(self, event)
+
+    PrefectEventsClient.emit = late  # type: ignore[method-assign,assignment]
 
 
 def ended_before(moment: datetime) -> dict[str, Any]:
