@@ -16,6 +16,7 @@ _GROUPS = (
     "project",
     "decisions",
     "proof",
+    "garbage",
     "skills",
     "agents",
     "workbench",

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from chelate.cli.terminal import paint, print_json, print_table, safe
+from chelate.cli.terminal import Progress, paint, print_json, print_table, safe
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from argparse import Namespace
+    from contextlib import ExitStack
 
     from chelate.cli.commands import Commands
     from chelate.workspace.layout import Workspace
@@ -29,6 +30,17 @@ def workspace_of(arguments: Namespace) -> Workspace:
     from chelate.workspace.layout import Workspace
 
     return Workspace.find(arguments.root, Path.cwd())
+
+
+def locked(workspace: Workspace) -> ExitStack:
+    from contextlib import ExitStack
+
+    from chelate.workspace.lock import lock
+
+    progress, held = Progress(), ExitStack()
+    waiting = {"event": "waiting", "text": "a run holds this workspace"}
+    held.callback(lock(workspace, lambda: progress(waiting)).release)
+    return held
 
 
 def workspace_if_any(arguments: Namespace) -> Workspace | None:

@@ -1,20 +1,19 @@
-"""The commands that prove, compare and use promotions, and the one that frees disk space."""
+"""The commands that prove, compare and use promotions."""
 
 from __future__ import annotations
 
 import sys
 
-from chelate.cli.project import workspace_if_any, workspace_of
+from chelate.cli.project import locked, workspace_if_any, workspace_of
 from chelate.cli.report import near
 from chelate.cli.runs import ask
-from chelate.cli.terminal import Progress, paint, print_json, print_table, safe
+from chelate.cli.terminal import paint, print_json, print_table, safe
 from chelate.errors import ExitStatus, UsageError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from argparse import Namespace
     from collections.abc import Sequence
-    from contextlib import ExitStack
     from pathlib import Path
 
     from chelate.cli.commands import Commands
@@ -36,15 +35,6 @@ def register(commands: Commands) -> None:
     parser.add_argument("after", metavar="AFTER", nargs="?", help="default: the newest")
     parser = commands.add("checkout", checkout)
     parser.add_argument("promotion", metavar="PROMOTION", nargs="?", default="latest", help=_NAMES)
-    parser = commands.add("gc", gc)
-    for flag, kind, default, text in (
-        ("--cache-mb", float, 2000, "size of each cache, besides the last run's files"),
-        ("--keep", int, 10, "archived runs to keep, and products of `check` and `run`"),
-        ("--days", float, 14, "days of Prefect's history, and of state outside workspaces"),
-    ):
-        parser.add_argument(
-            flag, metavar="N", type=kind, default=default, help=f"{text} (default: {default})"
-        )
 
 
 def audit(arguments: Namespace) -> int:
@@ -107,7 +97,7 @@ def checkout(arguments: Namespace) -> None:
     from chelate.promotion.stored import Stored
 
     workspace = workspace_of(arguments)
-    with _locked(workspace):
+    with locked(workspace):
         done = checkout(workspace, Stored.named(arguments.promotion, workspace))
     if arguments.json:
         print_json(done.model_dump())
@@ -117,32 +107,6 @@ def checkout(arguments: Namespace) -> None:
     print(safe(f"Outputs of {done.promotion}: {copied} copied, {len(done.unchanged)} in place."))
     if done.kept_in:
         print(f"What they replaced is in {near(done.kept_in)}.")
-
-
-def gc(arguments: Namespace) -> None:
-    """Bound the caches, the archived runs and Prefect's history. It never touches results/."""
-    import os
-
-    from chelate.promotion.garbage import Collected, Collector
-    from chelate.service.address import Address
-
-    limits = (arguments.cache_mb, arguments.keep, arguments.days)
-    if not all(limit >= 0 for limit in limits) or arguments.days > 36500:
-        raise UsageError("No limit can be negative, and --days is at most 36500.")
-    done = Collected()
-    collector = Collector(*limits, done)
-    if workspace := workspace_if_any(arguments):
-        with _locked(workspace):
-            collector.workspace(workspace)
-    collector.outside()
-    if Address(dict(os.environ)).credentials():  # The embedded server has run before.
-        done.flow_runs = ask("forget_history", {"days": arguments.days})
-    if arguments.json:
-        print_json(done.model_dump())
-        return
-    removed = done.model_dump(exclude={"freed_bytes"})
-    print_table([(name.replace("_", " "), f"{n} removed") for name, n in removed.items()])
-    print(f"That freed {done.freed_bytes / 2**20:.1f} MB of files.")
 
 
 def _audited(arguments: Namespace) -> Workspace | Path:
@@ -163,17 +127,6 @@ def _audited(arguments: Namespace) -> Workspace | Path:
     # From inside a bundle, the nearest chelate.toml is the bundle's own.
     workspace = Workspace.find(name, Path.cwd())
     return workspace.root if is_bundle(workspace.root) else workspace
-
-
-def _locked(workspace: Workspace) -> ExitStack:
-    from contextlib import ExitStack
-
-    from chelate.workspace.lock import lock
-
-    progress, held = Progress(), ExitStack()
-    waiting = {"event": "waiting", "text": "a run holds this workspace"}
-    held.callback(lock(workspace, lambda: progress(waiting)).release)
-    return held
 
 
 def _print_audit(found: Audit) -> None:
