@@ -1,7 +1,8 @@
 """Calls the service, and starts it if need be. It imports neither Prefect nor pydantic.
 
 The protocol is lines of JSON. A request is `{operation, parameters, cwd, env, stamp}`, and
-`{cancel}` may follow it. The answer is any number of `{event}`, then `{result}` or `{error}`.
+`{cancel}` may follow it. The answer is `{begun}`, any number of `{event}`, then `{result}` or
+`{error}`. A request whose connection ends before `{begun}` has done nothing, and is sent again.
 """
 
 from __future__ import annotations
@@ -124,19 +125,23 @@ class Connection:
         self, request: dict[str, Any], on_event: Callable[[dict[str, Any]], None] | None
     ) -> dict[str, Any]:
         if not self._send(request):
-            return {"retry": True}
-        interrupted = False
+            return {}
+        interrupted = begun = False
         while True:
             try:
                 line = self._lines.readline()
                 if not line.endswith(b"\n"):
                     raise ConnectionResetError
                 message: dict[str, Any] = json.loads(line)
-                if "event" not in message:
+                if "begun" in message:
+                    begun = True
+                elif "event" not in message:
                     return message
-                if on_event:
+                elif on_event:
                     on_event(message)
             except ConnectionResetError:
+                if not (begun or interrupted):
+                    return {}
                 raise EngineError(
                     "The service stopped before it answered. The next command starts it again, "
                     f"and finishes what was left. Its log is {self.address.log}."

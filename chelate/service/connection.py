@@ -60,6 +60,7 @@ class Connection:
             self._send(answer)
 
     def _perform(self, call: Call, name: str, parameters: dict[str, Any]) -> dict[str, Any]:
+        self._send({"begun": True})
         try:
             if name not in OPERATIONS:
                 raise UsageError(f"The service has no operation named {name}.")

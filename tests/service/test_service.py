@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+import socket
 import stat
 import subprocess
 import sys
@@ -18,6 +19,7 @@ from playwright.sync_api import expect
 from projects import SOUND, TABLE, bash, config, notebook
 
 from chelate.errors import EngineError
+from chelate.service.address import Address
 from chelate.service.client import Connection
 
 
@@ -133,6 +135,17 @@ def test_a_changed_chelate_refuses_while_busy_and_an_idle_service_exits(
     new = own_service.json("service", "start", env={"CHELATE_IDLE_SECONDS": "1"})["worker_pid"]
     assert new != old
     eventually(lambda: not psutil.pid_exists(new) or psutil.Process(new).status() == "zombie")
+
+
+def test_a_request_that_an_ending_service_never_began_goes_to_the_next(own_service):
+    address = Address(own_service.env)
+    address.folder.mkdir(parents=True, exist_ok=True)
+    with socket.create_server(address.socket, family=socket.AF_UNIX) as ending:
+        command = own_service.start("service", "start", "--json")
+        connection, _ = ending.accept()
+    with connection:
+        assert b"operation" in connection.recv(1 << 20)
+    assert json.loads(command.communicate(timeout=120)[0])["running"]
 
 
 def test_the_users_own_server_is_used_when_they_name_one(chelate, project, tmp_path_factory):
