@@ -18,6 +18,7 @@ class Checks(BaseModel):
     @classmethod
     def of(cls, config: Config, waivers: Waivers, results: Sequence[GateResult]) -> "Checks":
         tables = config.skill.items()
+        options = [(name, *option) for name, table in tables for option in table.options.items()]
         return cls(
             gates={
                 result.skill: [file.path for file in result.inputs]
@@ -28,11 +29,16 @@ class Checks(BaseModel):
                 *(f"the requirement {name}" for name in config.require),
                 *(["approval"] if config.approval else []),
                 *(f"the claim on {claim.value} in {claim.in_}" for claim in config.claim),
-                *(f"the option {key} of {name}" for name, table in tables for key in table.options),
+                *(
+                    f"the option {key}{f' = {value}' if type(value) in (int, float) else ''} of {n}"
+                    for n, key, value in options
+                    if value is not False
+                ),
             ],
             exemptions=[
                 *(f"the waiver {waiver.fingerprint} was added" for waiver in waivers.waiver),
                 *(f"{name} was turned off" for name, table in tables if not table.enabled),
+                *(f"the option {key} of {n} was turned off" for n, key, v in options if v is False),
                 *(
                     f"the rule {rule} of {name} was set to {level}"
                     for name, table in tables
