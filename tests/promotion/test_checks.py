@@ -14,7 +14,7 @@ from chelate.workspace.waivers import Waivers
         ({"password": "one"}, {"password": "two"}, []),
     ],
 )
-def test_an_option_that_is_turned_off_or_given_another_number_is_a_weaker_check(
+def test_an_option_turned_off_or_given_another_number_is_weaker(
     before, after, said
 ):
     earlier, later = (Checks.of(Config(skill={"g": o}), Waivers(), []) for o in (before, after))
