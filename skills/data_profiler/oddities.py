@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from chelate.readers.dialect import NUMBER
-from chelate.readers.tables import MISSING, Batch, Remark, present
+from chelate.readers.tables import MISSING, Batch, Remark, non_numbers, present
 from chelate.skill import Place
 
 from .columns import Cells, Column
@@ -22,11 +22,6 @@ _GENE = re.compile(r"[A-Z][A-Za-z]*\d*[A-Z0-9][A-Za-z0-9-]{0,8}")
 _MONTH = "(?i:feb|mar|apr|sept?|oct|nov|dec)"
 _DAY_AND_MONTH = rf"\d{{1,2}}[-/ ]{_MONTH}(-\d+)?|{_MONTH}-\d\d|\d{{1,2}}月\d{{1,2}}日"
 _DATE_OR_SERIAL = r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}( 00:00:00)?|(3[6-9]|4[0-7])\d{3}"
-
-
-def non_numbers(values: pl.Series) -> pl.Series:
-    """Which cells of a column of text hold neither a number nor a sign that there is none."""
-    return ~values.str.contains(f"^(?:{NUMBER.pattern})$") & ~values.is_in(sorted(MISSING))
 
 
 def search(batch: Batch) -> dict[Any, Cells]:

@@ -21,12 +21,12 @@ from pydantic import (
 from wcmatch import glob
 
 from chelate.readers.source import Files
-from chelate.readers.tables import MISSING, Batch, Remark
+from chelate.readers.tables import MISSING, Batch, Remark, non_numbers
 from chelate.readers.text import read_text
 from chelate.skill import CorruptInput, Place, Result
 
 from .columns import Cells, Column, type_name
-from .oddities import non_numbers, position, such_as
+from .oddities import position, such_as
 from .profile import Profile
 
 _SYNONYMS = {"int": "integer", "float": "number", "str": "string", "text": "string"}

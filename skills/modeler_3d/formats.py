@@ -13,6 +13,7 @@ from trimesh.exchange.ply import load_ply
 
 from chelate.skill import CorruptInput, Input, InputError, Unverifiable
 
+from .polygons import mesh_of
 from .wavefront import read_obj
 
 MAX_BYTES = 500_000_000
@@ -70,7 +71,7 @@ def _read_other(data: bytes, kind: str) -> Trimesh:
         parts = [(scene.geometry[name], matrix) for matrix, name in placed]
         surfaces = [(part, matrix) for part, matrix in parts if isinstance(part, Trimesh)]
         check_size(sum(len(part.faces) for part, _ in surfaces))
-        bare = [(Trimesh(p.vertices, p.faces, process=False), m) for p, m in surfaces]
+        bare = [(_bare(part), matrix) for part, matrix in surfaces]
         if not bare:
             return Trimesh(parts[0][0].vertices if parts else None, process=False)
         return join([part.apply_transform(matrix) for part, matrix in bare])
@@ -78,6 +79,18 @@ def _read_other(data: bytes, kind: str) -> Trimesh:
         raise
     except Exception:  # On broken input, trimesh's readers raise whatever NumPy happens to.
         raise CorruptInput(f"this is not a whole {kind.upper()} file", hint=_EXPORT_AGAIN) from None
+
+
+def _bare(part: Trimesh) -> Trimesh:
+    """Its geometry alone. A PLY's polygons are taken as the file has them."""
+    elements = part.metadata.get("_ply_raw")
+    if not elements or len(part.faces) == elements["face"]["length"]:
+        return Trimesh(part.vertices, part.faces, process=False)
+    faces = elements["face"]["data"]
+    as_text = isinstance(faces, dict)
+    name = next(n for n in (faces if as_text else faces.dtype.names) if n.startswith("vertex_ind"))
+    points = np.column_stack([elements["vertex"]["data"][axis] for axis in "xyz"]).astype(float)
+    return mesh_of(points, faces[name] if as_text else faces[name]["f1"])
 
 
 def join(meshes: list[Trimesh]) -> Trimesh:

@@ -439,7 +439,11 @@ def test_every_ambiguous_column_is_known_however_many_there_are(read):
 
 @pytest.mark.parametrize(
     ("cells", "message"),
-    [("1.5 - 0.2-", '"0.2-" is not a number'), ("02134 10001", '"02134" is a code')],
+    [
+        ("1 ２", '"２" is not a number'),
+        ("1.5 - 0.2-", '"0.2-" is not a number'),
+        ("02134 10001", '"02134" is a code'),
+    ],
 )
 def test_the_cell_that_keeps_a_column_from_being_numbers_is_named(read, cells, message):
     table = read("n,x\n" + "".join(f"1,{cell}\n" for cell in cells.split()))

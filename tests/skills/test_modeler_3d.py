@@ -259,3 +259,16 @@ def test_preview_shows_backs_of_triangles_in_orange(trial, save):
 
     assert orange(cube()) == 0
     assert orange(inverted(cube())) > 0.3
+
+
+@pytest.mark.parametrize("form", ["ascii", "binary_little_endian"])
+def test_a_concave_polygon_in_a_ply_has_its_true_area(trial, write, form):
+    points = np.array([[0, 0, 0], [2, 0, 0], [2, 1, 0], [1, 1, 0], [1, 2, 0], [0, 2, 0]], "<f4")
+    corners = np.array([1, 2, 3, 4, 5, 0], "<i4")
+    header = f"ply\nformat {form} 1.0\nelement vertex 6\n"
+    header += "".join(f"property float {axis}\n" for axis in "xyz")
+    header += "element face 1\nproperty list uchar int vertex_indices\nend_header\n"
+    text = "".join(" ".join(map(str, row)) + "\n" for row in [*points, [6, *corners]])
+    body = text.encode() if form == "ascii" else points.tobytes() + b"\6" + corners.tobytes()
+    (facts,) = trial("3d-modeler", write("ell.ply", header.encode() + body)).result.data.values()
+    assert (facts["triangles"], facts["area"], facts["winding_consistent"]) == (4, 3, True)

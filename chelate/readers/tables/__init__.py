@@ -2,7 +2,7 @@
 
 from chelate.readers.tables.cells import Conventions, Remark, present
 from chelate.readers.tables.scan import Batch, Places, Scan, scan_tables
-from chelate.readers.tables.spellings import MISSING
+from chelate.readers.tables.spellings import MISSING, non_numbers
 from chelate.readers.tables.table import Table, read_table
 
 __all__ = [
@@ -13,6 +13,7 @@ __all__ = [
     "Remark",
     "Scan",
     "Table",
+    "non_numbers",
     "present",
     "read_table",
     "scan_tables",

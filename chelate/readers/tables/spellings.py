@@ -9,6 +9,7 @@ from typing import NamedTuple
 import polars as pl
 
 from chelate.gates.finding import Severity
+from chelate.readers.dialect import NUMBER
 
 _FORMULA_ERRORS = "#DIV/0! #VALUE! #REF! #NAME? #NUM! #NULL! #SPILL! #CALC! #ERROR!".split()
 _FORMULA_ERRORS += [f"Err:{code}" for code in range(501, 541)]  # LibreOffice's.
@@ -227,6 +228,12 @@ _SHOWS_DECIMALS = [
     .alias(mark)
     for mark, other in (".,", ",.")
 ]
+
+
+def non_numbers(cells: pl.Series) -> pl.Series:
+    """Which cells of a column of text hold neither a number nor a sign that there is none."""
+    number = NUMBER.pattern.replace(r"\d", "[0-9]")
+    return ~cells.str.contains(f"^(?:{number})$") & ~cells.is_in(sorted(MISSING))
 
 
 def decimal_mark(frame: pl.DataFrame) -> str | None:

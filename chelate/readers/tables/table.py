@@ -8,11 +8,10 @@ import polars as pl
 
 from chelate.errors import CorruptInput, Unverifiable
 from chelate.gates.finding import Place
-from chelate.readers.dialect import NUMBER
 from chelate.readers.source import Input
 from chelate.readers.tables.cells import Conventions, Remark
 from chelate.readers.tables.scan import Batch, scan_tables
-from chelate.readers.tables.spellings import MISSING
+from chelate.readers.tables.spellings import non_numbers
 
 _NUMBER_OR_DATE = r"^[-+−.,]*\d[-+.,/\d]*(?:[eE][-+]?\d+|[ T]\d\d?:[\d:.]+)?$"
 
@@ -56,9 +55,7 @@ class Table(Batch):
             return column.cast(pl.Float64)
         if problem := self.ambiguity(name):
             raise problem
-        words = column.is_not_null()
-        if column.dtype == pl.String:
-            words = ~column.str.contains(f"^(?:{NUMBER.pattern})$") & ~column.is_in(sorted(MISSING))
+        words = non_numbers(column) if column.dtype == pl.String else column.is_not_null()
         index = next(iter(words.arg_true()), column.is_not_null().arg_true()[0])
         fault = (
             "is not a number" if words.any() else "is a code, or is not written as the others are"
