@@ -4,6 +4,9 @@ The records are the same. A plain call also registers its flow each time, rename
 creating it, and for a subflow opens a new client and looks for an earlier attempt.
 """
 
+from collections.abc import Generator
+from contextlib import ExitStack, contextmanager
+from pathlib import PurePath
 from typing import Any
 from uuid import UUID, uuid4
 from weakref import WeakKeyDictionary
@@ -58,16 +61,32 @@ def create(
         return attempt()
 
 
+class _Engine(FlowRunEngine[Any, Any]):
+    """For a flow run that exists already."""
+
+    prepared: FlowRun
+
+    def create_flow_run(self, client: SyncPrefectClient) -> FlowRun:
+        return self.prepared
+
+    @contextmanager
+    def setup_flow_run_suspension_request(self) -> Generator[Any, None, None]:
+        """Each deployment run would wait for a websocket of its own. The worker watches for all."""
+        with ExitStack() as stack:
+            self.flow_run = self.prepared.model_copy(update={"deployment_id": None})
+            request = stack.enter_context(super().setup_flow_run_suspension_request())
+            self.flow_run = self.prepared
+            yield request
+
+
 def run(flow: Flow[Any, Any], flow_run: FlowRun) -> None:
     """Run a Pending flow run to its end. Raises what the flow raised, but not for its state."""
-
-    class Prepared(FlowRunEngine[Any, Any]):
-        def create_flow_run(self, client: SyncPrefectClient) -> FlowRun:
-            return flow_run
-
     parameters = get_call_parameters(flow.fn, (), flow_run.parameters)
-    named = flow_run.deployment_id is None  # The server names a deployment's run at random.
-    engine = Prepared(flow=flow, parameters=parameters, _flow_run_name_set=named)
+    # The server names a deployment's run at random, unless it was given a name.
+    root = PurePath(flow_run.parameters.get("root", ""))
+    named = flow_run.deployment_id is None or flow_run.name == root.name
+    engine = _Engine(flow=flow, parameters=parameters, _flow_run_name_set=named)
+    engine.prepared = flow_run
     with engine.start():
         while engine.is_running():
             with engine.run_context():

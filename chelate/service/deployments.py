@@ -73,6 +73,9 @@ def await_run(call: Call, flow_run_id: UUID, timeout: float | None = None) -> Ru
     while True:
         if caller := call.service.flow_runs.callers.get(flow_run_id):
             _listen(call, caller, deadline)
+            if caller.report.done() and not caller.report.exception():
+                report = caller.report.result()
+                return RunState(state=report.status, report=report, done=True)
         flow_run = _read(call, flow_run_id)
         state = _state_of(flow_run, caller)
         if state.done or time.monotonic() >= deadline or call.cancellation.requested:

@@ -34,6 +34,8 @@ from chelate.workspace.layout import Workspace
 
 _POLL_SECONDS = 10
 _WAKING = ("Scheduled", "AwaitingRetry", "Resuming")
+# A run cannot wait halfway, so Pause in the UI ends it as Cancel does.
+_STOPPING = ("Cancelling", "Cancelled", "Suspended", "Paused")
 _log = logging.getLogger(__name__)
 
 
@@ -163,7 +165,7 @@ class Workers:
                     synced = self._loop.time()
 
     async def _listen(self) -> None:
-        names = [f"prefect.flow-run.{state}" for state in (*_WAKING, "Cancelling", "Cancelled")]
+        names = [f"prefect.flow-run.{state}" for state in (*_WAKING, *_STOPPING)]
         async with get_events_subscriber(EventFilter(event=EventNameFilter(name=names))) as events:
             async for event in events:
                 if event.event.endswith(_WAKING):
@@ -185,7 +187,7 @@ class Workers:
             return
         wanted = {
             "id": {"any_": [flow_run_id]},
-            "state": {"type": {"any_": ["CANCELLING", "CANCELLED"]}},
+            "state": {"type": {"any_": ["CANCELLING", "CANCELLED", "PAUSED"]}},
         }
         async with get_client() as client:
             if await client.read_flow_runs(flow_run_filter=FlowRunFilter.model_validate(wanted)):

@@ -80,6 +80,16 @@ def test_cancel_kills_the_cell_and_locks_process(deploy, server, write, tmp_path
     assert_cancel_kills_and_locks(server, deploy()["pipeline"], root, tmp_path)
 
 
+def test_suspending_a_run_halfway_cancels_it(deploy, server, write, tmp_path, monkeypatch):
+    def suspend(run):
+        script = f"import prefect; prefect.suspend_flow_run(flow_run_id='{run}')"
+        server.run(sys.executable, "-c", script)
+
+    monkeypatch.setattr(server, "cancel", suspend)
+    root = waiting_project(write, tmp_path)
+    assert_cancel_kills_and_locks(server, deploy()["pipeline"], root, tmp_path)
+
+
 def test_a_long_run_gets_a_progress_bar(deploy, server, write, tmp_path):
     def bars(run):
         return [each["data"] for each in server.artifacts_of(run) if each["type"] == "progress"]

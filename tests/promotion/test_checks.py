@@ -14,8 +14,6 @@ from chelate.workspace.waivers import Waivers
         ({"password": "one"}, {"password": "two"}, []),
     ],
 )
-def test_an_option_turned_off_or_given_another_number_is_weaker(
-    before, after, said
-):
+def test_an_option_turned_off_or_given_another_number_is_weaker(before, after, said):
     earlier, later = (Checks.of(Config(skill={"g": o}), Waivers(), []) for o in (before, after))
     assert later.weaker_than(earlier, same_scope=True) == said

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import BaseModel, Field
+from pydantic_core import to_json
 
 from chelate.errors import UsageError
 from chelate.gates.finding import Severity
@@ -193,7 +194,7 @@ def _summary(
     file = _report_file(session, report.flow_run_id)
     if not file.exists():
         session.workspace.make_state()
-        write_atomically(file, json.dumps(whole, indent=1, ensure_ascii=False))
+        write_atomically(file, to_json(whole, indent=1))
         for old in sorted(file.parent.glob("*.json"), key=_age)[:-_REPORTS_KEPT]:
             old.unlink(missing_ok=True)
     decisions = [d for d in report.decisions if gate in (None, d.skill)]
