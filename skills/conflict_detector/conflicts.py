@@ -106,6 +106,8 @@ def _doubt(first: Statement, second: Statement) -> str | None:
     one_section = (first.place.path, first.heading) == (second.place.path, second.heading)
     if one_section and second.lead_in and first.printed not in second.lead_in:
         return "the sentence before it may introduce another case"
+    if one_section and first.changes != second.changes:
+        return "the text between them tells of a change"
     return None
 
 

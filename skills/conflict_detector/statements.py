@@ -12,7 +12,7 @@ from chelate.readers.prose import Sentence, sentences
 from chelate.readers.units import Unit, unit_at
 from chelate.skill import Place
 
-from .wording import FILLER, HEDGE, POINTER, PREPOSITIONS, case_markers, content
+from .wording import CHANGE, FILLER, HEDGE, POINTER, PREPOSITIONS, case_markers, content
 
 _VALUE = re.compile(
     r"(?P<link>(?<![<>!=])=|≈|(?<=[a-z]):(?= )"
@@ -83,6 +83,8 @@ class Statement:
     """The sentence before it in its paragraph, or an earlier one that turns to another case."""
     cases: frozenset[str]
     """The words, earlier in its paragraph, that set one case apart from another."""
+    changes: int
+    """How many sentences before it tell of a change."""
     series: str
     """The numbered study or example that it belongs to."""
     topic: str
@@ -92,6 +94,7 @@ class Statement:
 
 def statements_in(passages: Sequence[Passage]) -> Iterator[Statement]:
     series = topic = heading = named = lead_in = ""
+    changes = 0
     heads = [_is_heading(*pair) for pair in zip_longest(passages, passages[1:])]
     headings = Counter(passage.text.strip() for passage in compress(passages, heads))
     # With only "Copper" and "Tin" for headings, the first is no title.
@@ -111,7 +114,8 @@ def statements_in(passages: Sequence[Passage]) -> Iterator[Statement]:
                 topic = "" if titled and passage is passages[0] else heading
         elif passage.kind in ("prose", "caption"):
             paragraph = list(sentences(passage))
-            yield from _in_paragraph(paragraph, lead_in, series, topic, heading)
+            yield from _in_paragraph(paragraph, lead_in, changes, series, topic, heading)
+            changes += sum(bool(CHANGE.search(sentence.text)) for sentence in paragraph)
             last = paragraph[-1].text[:_LONGEST_SENTENCE] if paragraph else ""
             lead_in = last if case_markers(last) else ""
 
@@ -124,7 +128,7 @@ def _is_heading(passage: Passage, following: Passage | None) -> bool:
 
 
 def _in_paragraph(
-    paragraph: list[Sentence], lead_in: str, series: str, topic: str, heading: str
+    paragraph: list[Sentence], lead_in: str, changes: int, series: str, topic: str, heading: str
 ) -> Iterator[Statement]:
     cases = frozenset[str]()
     for sentence in paragraph:
@@ -145,12 +149,14 @@ def _in_paragraph(
                 caption=sentence.passage.place() if sentence.passage.kind == "caption" else None,
                 lead_in=lead_in,
                 cases=cases,
+                changes=changes,
                 series=series,
                 topic=topic,
                 heading=heading,
             )
         lead_in = sentence.text[:_LONGEST_SENTENCE]
         cases = case_markers(lead_in) or cases
+        changes += bool(CHANGE.search(sentence.text))
 
 
 def _quantities(sentence: Sentence) -> Iterator[tuple[str, str, re.Match[str], Unit | None, int]]:

@@ -31,6 +31,13 @@ CASE_MARKER = re.compile(
     r"|[\u4e00-\u9fff]{1,3}组|条件|第[一二三四\d]|另一|随后|然后|假设|例如"
 )
 """Shows that a passage is about one of several cases."""
+CHANGE = re.compile(
+    r"(?i)\b(?:re)?(?:heat|warm|cool|chill|boil|rais|lower|increas|decreas|reduc|doubl|halv|adjust"
+    r"|chang|vari|switch|replac|add|remov|dilut|compress|stretch|lengthen|shorten|mov|turn|load"
+    r"|wait|stirr|dri|transferr)(?:ed|ing)\b|\b(?:rose|fell|dropped|grew|elapsed)\b"
+    r"|加[热入长大压]|冷却|[升降][温高低]|增[加大]|减[少小]|缩短|改变|调[节整]|更换|稀释|重新"
+)
+"""Tells of something done or happening, after which a quantity may have another value."""
 
 
 def content(text: str) -> list[str]:

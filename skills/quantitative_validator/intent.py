@@ -24,6 +24,8 @@ _TO_BE_BALANCED = re.compile(
 _BALANCED = re.compile(
     r"(?i)(?<!not )(?<!yet )\bbalanced\b|\b(?:answers?|solutions?)(?::|$)|答案|配平[后得]"
 )
+_OPENS = re.compile(r"(?:^|[.:。：\n]|\b(?:reaction|equation)(?: is)?)\s*\Z")
+_CLOSES = re.compile(r"\s*(?:[.。\n]|\Z)")
 _SUM = re.compile(r" \+ (?:[nx] ?)?[A-Z(]|\D\d* \+ \d* ?0\d\b")
 _SUBSCRIPT_ONE = re.compile(r"[A-Z]_?\{?[01]\}?$")
 _DOUBLE_BOND = re.compile(r"C(?:H\d?)?=[CNO]")
@@ -96,11 +98,18 @@ def is_scheme(reaction: Reaction, excess: Composition) -> bool:
     acronym = not all(s.is_unmistakable or s.is_familiar for s in reaction.species)
     return (
         len(reaction.terms) == 2
+        or reaction.in_words
         or right < left
         or bool(re.search("[A-Z]", reaction.conditions))
         or (organic and len(reaction.right) == 1)
         or (left != right and (organic or acronym))
     )
+
+
+def is_told_in_passing(reaction: Reaction) -> bool:
+    """True for "over copper, CO + H2 gives CH3OH", which names species and no amounts."""
+    alone = _OPENS.search(reaction.before) and _CLOSES.match(reaction.after)
+    return reaction.in_words and not alone and not _has_amounts(reaction)
 
 
 def sets_an_exercise(text: str) -> bool | None:

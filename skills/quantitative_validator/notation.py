@@ -22,7 +22,10 @@ _ARROWS = {
 }
 _ARROW = "|".join(_ARROWS.values())
 _LONG = "rightarrow|leftrightarrow|rightleftharpoons|leftrightharpoons|longequal"
-MAY_REACT = re.compile(rf"[=＝═>]|\\x(?:{_LONG})|{_ARROW}")
+VERB = r"\b(?:(?:reacts? )?to )?(?:yield|give|form|produce)s?\b|反应生成|生成"
+MAY_REACT = re.compile(
+    rf"[=＝═>]|\\x(?:{_LONG})|{_ARROW}|\+.{{0,80}}(?:{VERB})|(?:{VERB}).{{0,80}}\+"
+)
 _TOKEN = re.compile(
     rf"(?:(?<= )\^(?P<drawn_over>{_GROUP})(?=−))?(?P<arrow>{_ARROW})(?P<label>{_LABELS}(?=\s))?"
     rf"|\\x(?P<long>{_LONG})(?P<over>{_LABELS}\s*{_GROUP})"

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from itertools import pairwise
 
-from .notation import BACKWARD, BOTH_WAYS, FORWARD
+from .notation import BACKWARD, BOTH_WAYS, FORWARD, VERB
 from .species import CHARGE, Species, read_species, species_pattern, trim_brackets
 
 _ARROWS = FORWARD + BOTH_WAYS + BACKWARD
@@ -22,7 +22,7 @@ _ENERGY = re.compile(
     r"|[\d.]{1,9} ?k(?:J|cal)(?:/mol)?|\d\.\d{2,4} V)(?![A-Za-z\d])"
 )
 _LOST_ELECTRONS = re.compile(r" ?- ?(?=\d{0,2} ?e(?![a-z]))")
-_PLUS = re.compile(rf"{_SPACE}(?:; *)?\+{_SPACE}")
+_PLUS = rf"{_SPACE}(?:; *)?\+{_SPACE}"
 _START = re.compile(r"(?<![A-Za-z\d_^\\/'])(?<!\d\.)(?:[\dA-Z(\[·*^]|[eh](?=[-+^ν ])|heat|energy)")
 _CUT_BEFORE = re.compile(
     r"(?:\S \+\s{0,2}|\S\+ {0,2}|(?<![A-Za-z'])[mnxyz] |[a-zδ]\) ?(?<=[-+/].\) )|[^\Wα-ω]-|δ ?)\Z"
@@ -56,6 +56,8 @@ class Reaction:
     after: str
     in_pathway: bool
     """Whether it is a step of a chain that names one species at a time: A → B → C."""
+    in_words: bool
+    """Whether a verb stands for the arrow, as in "H2 + Cl2 gives 2 HCl"."""
 
     @property
     def terms(self) -> list[Term]:
@@ -73,7 +75,8 @@ class Reaction:
 
 
 class _Grammar:
-    def __init__(self, arrow: str, bonds: str) -> None:
+    def __init__(self, arrow: str, bonds: str, plus: str = _PLUS) -> None:
+        self.plus = re.compile(plus)
         self.arrow = re.compile(
             rf"{_SPACE}(?:; *)?(?P<arrow>{arrow})(?:⟨(?P<conditions>[^⟩]*)⟩)?{_SPACE}"
         )
@@ -113,7 +116,7 @@ class _Grammar:
             else:
                 return side
             lost = _LOST_ELECTRONS.match(text, side.end)
-            if not (join := lost or _PLUS.match(text, side.end)):
+            if not (join := lost or self.plus.match(text, side.end)):
                 return side
             at, sign = join.end(), -1 if lost else 1
 
@@ -148,6 +151,7 @@ def _species(match: re.Match[str]) -> Species | None:
 # Where there is an arrow, an equals sign is a double bond.
 _WITH_ARROW = _Grammar(f"[{_ARROWS}]", "-=≡#")
 _WITH_EQUALS = _Grammar("={1,4}|═+", "-≡")
+_WITH_VERB = _Grammar(VERB, "-≡", rf"{_PLUS}|\sand\s(?=[\dA-Z])")
 
 
 def find_reactions(text: str) -> list[Reaction]:
@@ -156,7 +160,14 @@ def find_reactions(text: str) -> list[Reaction]:
     for reaction in found:
         rest[reaction.start : reaction.start + len(reaction.written)] = ";" * len(reaction.written)
     found += _reactions(_WITH_EQUALS, "".join(rest))
+    # Without a plus sign, "CaCO3 gives CaO" is a sentence and no equation.
+    spoken = _reactions(_WITH_VERB, "".join(rest))
+    found += (r for r in spoken if r.left and r.right and len(r.terms) > 2 and _is_sum(r))
     return sorted(found, key=lambda reaction: reaction.start)
+
+
+def _is_sum(reaction: Reaction) -> bool:
+    return reaction.written.count("+") > sum(s.written.count("+") for s in reaction.species)
 
 
 def _gained(side: Side, other: Side) -> list[Term]:
@@ -173,11 +184,12 @@ def _reactions(grammar: _Grammar, text: str) -> Iterator[Reaction]:
                 yield Reaction(
                     left=_gained(left, right),
                     right=_gained(right, left),
-                    arrow=join["arrow"][0].replace("═", "="),
+                    arrow=FORWARD if grammar is _WITH_VERB else join["arrow"][0].replace("═", "="),
                     conditions=join["conditions"] or "",
                     start=left.start if left.terms else join.start("arrow"),
                     written=text[left.start if left.terms else join.start("arrow") : right.end],
                     before=text[max(0, left.start - 30) : left.start],
                     after=text[right.end : right.end + 30],
                     in_pathway=pathway,
+                    in_words=grammar is _WITH_VERB,
                 )

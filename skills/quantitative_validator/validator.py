@@ -19,7 +19,7 @@ from .reactions import Reaction, Term, find_reactions
 from .smiles import LONGEST, find_smiles, tally_smiles
 
 _NO_FIX = "No coefficients balance these species: check their formulas."
-_NOT_A_PROGRAM = {None, "", "text", "txt", "plain", "smiles", "smi", "rsmi", "chem", "mhchem"}
+_NOT_A_PROGRAM = {None, "smiles", "smi", "rsmi", "chem", "mhchem"}
 
 
 class Options(SkillOptions):
@@ -35,7 +35,7 @@ def run(job: Job[Options]) -> Result:
         for passage in read_manuscript(job.input, check.result).passages:
             text_block = passage.display and passage.language in _NOT_A_PROGRAM
             # Inline math and code are read within their sentence, where `H$_2$O` is one formula.
-            if passage.kind in READABLE or text_block:
+            if passage.kind in READABLE or passage.is_plain_block or text_block:
                 check.passage(passage)
                 job.progress(job.input.path)
     return check.finished()
@@ -95,7 +95,10 @@ class _Check:
         elif self.exercise and intent.is_skeleton(reaction) and not self.strict:
             message = f"{written} is given as yet to be balanced ({counted})"
             self.result.unchecked("skeleton", message, at, hint=fixed or _NO_FIX, subject=written)
-        elif not (fixed or self.strict) and intent.is_scheme(reaction, counted.excess):
+        elif not self.strict and (
+            intent.is_told_in_passing(reaction)
+            or (not fixed and intent.is_scheme(reaction, counted.excess))
+        ):
             message = f"{written} reads as a scheme that leaves species out ({counted})"
             hint = "Write every species, or set strict to make this an error."
             self.result.unchecked("scheme", message, at, hint=hint, subject=written)

@@ -13,7 +13,12 @@ from chelate.skill.brevity import some_of
 from .spelling import corrections
 
 # Packages and classes define these themselves.
-_BUILT_IN = frozenset({"LastPage", "VeryLastPage", "LastPages", "TotPages", "LastBibItem"})
+_BUILT_IN = frozenset(
+    {"FirstPage", "LastPage", "VeryLastPage", "LastPages", "TotPages", "LastBibItem"}
+)
+# For each label, subfig and subcaption make one more, and so does cleveref.
+_DERIVED = re.compile(r"^sub@|@cref$")
+_OF_A_PACKAGE = re.compile(r"@|^acro:|^pagesLTS\.")
 _BOOK_FILES = ("_quarto.yml", "_bookdown.yml", "index.Rmd")
 _REFERRING = re.compile(r"\\[A-Za-z]*ref[a-z]*\*?[{\[(][^{}\[\]()]*+|(?<!\\)%.*|@[\w:.-]++")
 _ARGUMENT = re.compile(r"""[{\[="'#] ?([\w:.-]++)(?=[}\],"'])""")
@@ -43,7 +48,7 @@ def _check(source: Input, document: Document, everywhere: set[str], result: Resu
     known = _BUILT_IN.union(everywhere if in_book else _targets(source, document))
     strays = []
     for reference in document.cross_references:
-        if reference.name in known:
+        if reference.name in known or _DERIVED.sub("", reference.name) in known:
             result.checked(reference.place.path)
         else:
             strays.append(reference)
@@ -76,7 +81,7 @@ def _report(
             doubt = f"`{file}` may define it, but is not in the project"
         elif partial:
             doubt = "another part of the work may define it"
-        elif name in given:
+        elif (own := _DERIVED.sub("", name)) in given or _OF_A_PACKAGE.search(own):
             doubt = "a macro or a chunk of code may make it"
         else:
             message = f"nothing has the label `{name}`"

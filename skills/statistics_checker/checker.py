@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from pydantic import Field
 
-from chelate.readers.documents import Passage
+from chelate.readers.documents import Document
 from chelate.readers.prose import Sentence, flat_passages, sentences
 from chelate.skill import Job, Result, SkillOptions
 from chelate.skill.brevity import fold_alike
@@ -14,6 +14,7 @@ from .bounds import check_bounds
 from .grim import WHOLE_NUMBERS, Grim
 from .methods import Methods
 from .outcome import Outcome
+from .pasted import check_pasted
 from .percentages import check_percentages
 from .reports import reports_in
 from .significance import Judge
@@ -34,8 +35,7 @@ class Options(SkillOptions):
 def run(job: Job[Options]) -> Result:
     result = Result()
     statistics = []
-    passages = flat_passages(read_manuscript(job.input, result))
-    for sentence, outcome in _outcomes(passages, job.options):
+    for sentence, outcome in _outcomes(read_manuscript(job.input, result), job.options):
         at = sentence.place(outcome.offset)
         if outcome.computed is not None:
             result.checked(job.input.path)
@@ -51,7 +51,8 @@ def run(job: Job[Options]) -> Result:
     return result
 
 
-def _outcomes(passages: list[Passage], options: Options) -> Iterator[tuple[Sentence, Outcome]]:
+def _outcomes(document: Document, options: Options) -> Iterator[tuple[Sentence, Outcome]]:
+    passages = flat_passages(document)
     paragraphs = [list(sentences(passage)) for passage in passages]
     methods = Methods(sentence for paragraph in paragraphs for sentence in paragraph)
     judge = Judge(methods, options.alpha, options.one_tailed)
@@ -61,6 +62,7 @@ def _outcomes(passages: list[Passage], options: Options) -> Iterator[tuple[Sente
             yield from ((sentence, outcome) for outcome in _in_sentence(sentence, judge))
         yield from grim.check(paragraph)
     yield from check_tables(passages, judge)
+    yield from check_pasted(document, judge)
 
 
 def _in_sentence(sentence: Sentence, judge: Judge) -> Iterator[Outcome]:

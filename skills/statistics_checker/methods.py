@@ -25,6 +25,7 @@ _PATTERNS = {
     rf"|(?:bootstrap\w*|monte.carlo|exact|simulated|permuted) (?:{_P}|test|signif)|\bp_? ?exact"
     rf"|{_P} (?:\w+ ){{1,4}}(?:bootstrap|permut|monte.carlo|simulat)|fisher'?’?s exact"
     r"|置换检验|精确检验|确切概率",
+    "distances": r"permanova|permdisp|anosim|adonis|\bmantel(?!.(?:haenszel|cox))|pseudo-f",
     "ranks": r"mann.whitney|wilcoxon|spearman|kruskal|friedman|\b[uw] ?= ?\d|秩和|斯皮尔曼",
     "partial": r"partial correlation|controlling for|偏相关",
 }

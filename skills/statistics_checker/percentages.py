@@ -6,6 +6,7 @@ from dataclasses import replace
 from decimal import Decimal
 
 from chelate.readers.numerals import Numeral, readings
+from chelate.readers.units import unit_at
 
 from .outcome import Outcome
 
@@ -90,10 +91,17 @@ def _of_counts(found: re.Match[str]) -> Outcome | None:
     wrong = replace(right, status="error", rule="wrong-percentage", problem=problem)
     if _padded(printed, exact) or 0 < exact - printed.value < printed.step:
         wrong = replace(wrong, status="warning", rule="misrounded-percentage")
-    elif part > whole or len((groups.get("between") or "").split()) > 3:
+    elif part > whole or len((groups.get("between") or "").split()) > 3 or _is_measure(found):
         problem += ", though the percentage may be of something else"
         return replace(wrong, status="warning", problem=problem, computed=None)
     return replace(wrong, hint=f"Check the counts, or write {printed.like(exact)}%.")
+
+
+def _is_measure(found: re.Match[str]) -> bool:
+    """In "5 of 10 mL (20%)" it may be a strength, and in "by 2 of 10 points (35%)" a change."""
+    unit = unit_at(found.string, found.end("whole"))
+    counted = unit is None or set(unit[0].dimensionality) <= {"[time]"}
+    return not counted or found.string.endswith(" by ", 0, found.start())
 
 
 def _of_a_sample(found: re.Match[str]) -> Outcome | None:

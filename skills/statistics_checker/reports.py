@@ -25,6 +25,8 @@ _QUALIFIER = (
     r"|'?s|(?<=Q)-?[wbWBEMT]|(?<=r)pb?|(?<=[Ft])_?[12](?= ?\()|值|′|'"
 )
 _SIGN = r"<=|>=|=<|= ?[<>]|[=<>≤≥≈]"
+_EQUALS = r"(?:(?:is|was) )?equal to|equall?ed|equals|of|was|is|为|等于|:"
+_BOUND = r"(?:(?:is|was|of) )?(?:(?:less|smaller|greater|larger) than|below|above|[<>≤≥])|[小大]于"
 _VALUE = rf"{NUMBER}|{UNRENDERED}"
 _DF_TEXT = rf"(?:[\d.,; ={UNRENDERED}]|[Nn]|d\.?f\.?){{1,40}}"
 _STATISTIC = re.compile(
@@ -32,14 +34,18 @@ _STATISTIC = re.compile(
     rf"(?P<qualifier>{_QUALIFIER})?"
     rf"(?: ?_? ?[(\[](?P<df>{_DF_TEXT})[)\]]"
     rf"|(?:_ ?)?(?P<subscript>\d[\d.,]{{0,12}}(?: [\d.]{{1,9}})?))?"
-    rf"(?:\^2(?<=χ_\d\^2)|\^2(?<=χ_\d\d\^2))? ?(?P<sign>{_SIGN}) ?(?P<value>{_VALUE})"
+    rf"(?:\^2(?<=χ_\d\^2)|\^2(?<=χ_\d\d\^2))? ?"
+    # After degrees of freedom, whatever words lead to a number may give the statistic.
+    rf"(?:(?P<sign>{_SIGN})|(?P<worded>(?:value |statistic )?(?:{_EQUALS}))"
+    rf"|(?(df)(?P<loose>(?:[a-z]{{1,20}} ){{0,6}})|(?!))) ?(?P<value>{_VALUE})"
 )
 # P is also a pressure, a power and a period.
 _MEASURED = r"(?:[hkMG]?Pa|[mk]?bar|atm|Torr|psi|mmHg|[μmkMG]W|days|yr|ms)\b(?! ?[=<>(])"
 P_VALUE = re.compile(
     rf"{_WORD_START}(?:[pP](?P<label>[-_ ]?(?i:values?|val)|值|'?s|_ ?[A-Za-z][-A-Za-z]{{0,15}}"
     r"|(?i:adj|corr|bonf|holm|fdr|fwe|tukey|perm)[a-z]{0,9}| ?\([-\w ]{3,20}\))?"
-    rf" ?(?P<sign>{_SIGN}|(?<=[e值]) ?(?:of|was|is|为))(?! ?{NUMBER} ?{_MEASURED})"
+    rf" ?(?P<sign>{_SIGN}|(?:{_BOUND}|{_EQUALS})(?= ?0?[.,]\d)|(?<=[e值]) ?(?:{_EQUALS}))"
+    rf"(?! ?{NUMBER} ?{_MEASURED})"
     rf" ?(?P<value>{_VALUE})?(?P<percent> ?%)?"
     r"|(?P<ns>(?:[pP] ?= ?)?(?:ns|NS|n\. ?s\.?|N\.S\.?))(?![A-Za-z]))"
     r"(?<![=<>] )(?<![=<>])"
@@ -56,11 +62,13 @@ _ASIDE = re.compile(
     rf"(?:[^\s,;=()]{{1,12}} ){{0,2}}[^\s,;=()]{{1,16}} ?(?:{_SIGN}) ?(?:{_VALUE})"
     r"(?: ?[%a-z]{1,5}(?=[,;)]))?|\[@[^\]]{1,80}\]"
     r"|\d\d ?% ?(?:CI|置信区间)[^\d,;]{0,12}[-\d.,; ]{1,30}(?:to [-\d.]+)?|\[[-\d.,; ]{1,40}\]"
-    r"|(?i:(?:one|two|[12])[- ](?:tailed|sided)|and|with|uncorrected|exact)|[单双][侧尾]"
+    r"|(?i:(?:one|two|[12])[- ](?:tailed|sided)|(?:and|with)(?: a | the )?|uncorrected|exact)"
+    r"|(?:which )?(?:was|is) (?:not )?(?:statistically |highly )?significant|[单双][侧尾]"
 )
 _PUNCTUATION = " ,;:()[]\t"
 _REACH = 200
 _SIGNS = {"<=": "≤", "=<": "≤", ">=": "≥", "=>": ">", "= <": "<", "= >": ">"}
+_BOUNDS = {"<": "less|smaller|below|小于|<", ">": "greater|larger|above|大于|>", "≤": "≤", "≥": "≥"}
 
 
 @dataclass(frozen=True)
@@ -80,10 +88,15 @@ class Report:
     p_offset: int = -1
     paired: bool = True
     """False if the p-value may belong to something else."""
+    worded: bool = False
+    """True for "a z of 2.20", where the letter is less surely a test's than in `z = 2.20`."""
 
 
 def reports_in(text: str) -> Iterator[Report]:
-    statistics = list(_STATISTIC.finditer(text))
+    # In "the score at t2 was 3.4" and "an F1 of 0.8", the digit is a part of a name.
+    statistics = [
+        s for s in _STATISTIC.finditer(text) if s["sign"] or not s["subscript"] or "_" in s[0]
+    ]
     # A statistic without degrees of freedom may be another's effect size, as in "z = 2, r = .3".
     stops = [s.start() for s in statistics if _stands_alone(s)] + [len(text)]
     taken = stop = 0
@@ -107,13 +120,14 @@ def _report(
 ) -> tuple[Report, int] | None:
     """The report that `statistic` begins, and where it ends."""
     p, paired = _p_value_of(text, statistic, floor, limit)
-    if p is None and not (statistic["df"] and _UNREADABLE_P.search(text, statistic.end(), limit)):
+    whole = statistic["df"] and statistic["sign"]
+    if p is None and not (whole and _UNREADABLE_P.search(text, statistic.end(), limit)):
         return None
     family = next(family for family in _NAMES if statistic[family])
     start = min(statistic.start(), p.start()) if p else statistic.start()
     end = max(statistic.end(), p.end()) if p else statistic.end()
     df = statistic["df"] or statistic["subscript"] or _stated_df(text, family, start, end, limit)
-    if not (paired or statistic["df"] or statistic["z"]):
+    if not (paired or statistic["df"] or (statistic["z"] and statistic["sign"])):
         return None
     p_sign, p_value = ("", "") if p is None else _comparison(p)
     report = Report(
@@ -122,12 +136,13 @@ def _report(
         family=family,
         name=statistic["name"] + (statistic["qualifier"] or ""),
         df=df,
-        sign=_sign(statistic["sign"]),
+        sign=_sign(statistic["sign"] or statistic["loose"] or "="),
         value=statistic["value"],
         p_sign=p_sign,
         p=p_value,
         p_offset=p.start() if p else -1,
-        paired=paired,
+        paired=paired and not statistic["loose"],
+        worded=not statistic["sign"] and not statistic["qualifier"],
     )
     return report, end
 
@@ -178,4 +193,5 @@ def _comparison(p: re.Match[str]) -> tuple[str, str]:
 
 
 def _sign(printed: str) -> str:
-    return _SIGNS.get(printed) or (printed if printed in "<>≤≥" else "=")
+    bounds = (sign for sign, words in _BOUNDS.items() if re.search(words, printed))
+    return _SIGNS.get(printed) or next(bounds, "=")

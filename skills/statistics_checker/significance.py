@@ -106,7 +106,9 @@ class Judge:
             return "the p-value nearby may belong to another test"
         if _AMBIGUOUS_NAME.fullmatch(report.name) and not (report.name == "H" and report.df):
             return f"{report.name} may not be the test that it was taken for"
-        if report.family == "z" and not statistics(report)[0].decimals:
+        # Beside an R², z is a fitted parameter, such as the exponent of a power law.
+        fitted = "R^2" in report.text
+        if report.family == "z" and (report.worded or fitted or not statistics(report)[0].decimals):
             return "this z may not be a test"
         sign, reported = self._claim(report)
         larger = float(reported) > span.p
@@ -120,6 +122,7 @@ class Judge:
             "multiplicity": larger and (Nearness.DOCUMENT if contrast else Nearness.RULE),
             "sphericity": report.family == "F" and _uncorrected(df) and Nearness.DOCUMENT,
             "resampling": Nearness.RULE,
+            "distances": Nearness.RULE if report.family == "F" else Nearness.SENTENCE,
             "ranks": roughly and report.family != "F" and Nearness.PARAGRAPH,
             "partial": roughly and report.family == "r" and Nearness.PARAGRAPH,
         }

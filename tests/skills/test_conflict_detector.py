@@ -223,3 +223,16 @@ def test_the_real_papers_have_no_conflict(trial, corpus):
     papers = json.loads((folder / "expected.json").read_text())
     mains = [folder / name / paper["main"] for name, paper in papers.items()]
     assert trial(SKILL, *mains, *folder.glob("*/*.docx"), root=folder).findings() == []
+
+
+@pytest.mark.parametrize(
+    ("text", "severity"),
+    [
+        ("Temperature was 20 °C.\n\nIt was heated.\n\nTemperature was 80 °C.", "warning"),
+        ("摆长为0.800 m。\n\n将摆线加长。\n\n摆长为1.000 m。", "warning"),
+        ("Temperature was 20 °C.\n\nThe room was quiet.\n\nTemperature was 80 °C.", "error"),
+        ("It was heated.\n\nTemperature was 20 °C.\n\nTemperature was 80 °C.", "error"),
+    ],
+)
+def test_a_change_between_two_values_may_explain_them(trial, write, text, severity):
+    assert [f.severity for f in trial(SKILL, write("paper.md", text)).findings()] == [severity]

@@ -296,3 +296,20 @@ def test_any_arrow_that_people_type_makes_a_reaction(trial, write, arrow):
 def test_a_zero_typed_for_oxygen_does_not_pass(trial, write, typed):
     paper = write("a.md", f"C + O2 -> CO2\n\n{typed}")
     assert [f.line for f in trial("quantitative-validator", paper).findings()] == [3]
+
+
+@pytest.mark.parametrize(
+    ("text", "checked", "severities"),
+    [
+        ("H2 + O2 yields H2O", 1, ["error"]),
+        ("It burns. H₂ + O₂ forms H₂O. Then it cools.", 1, ["error"]),
+        ("We know that 2 H2 + O2 gives 3 H2O when lit.", 1, ["error"]),
+        ("2 H2 + O2 react to form 2 H2O", 1, []),
+        ("Here NaOH + HCl gives NaCl and H2O.", 1, []),
+        ("Over copper, CO + H2 gives CH3OH.", 0, ["unchecked"]),
+        ("Heating CaCO3 gives CaO, Fe3+ and Cl- form FeCl3, and A + B gives C.", 0, []),
+    ],
+)
+def test_a_verb_may_stand_for_the_arrow(check, text, checked, severities):
+    outcome = check(text)
+    assert (outcome.checked, [f.severity for f in outcome.findings()]) == (checked, severities)

@@ -151,6 +151,9 @@ def test_an_entry_that_any_manuscript_cites_is_not_reported_unused(audit):
     ("files", "expected"),
     [
         ({"p.tex": latex(r"\label{a}\ref{a}\pageref{LastPage}")}, []),
+        ({"p.tex": latex(r"\subfloat[A\label{f:a}]{x}\ref{sub@f:a}")}, []),
+        ({"p.tex": latex(r"\subfloat[A\label{f:a}]{x}\ref{sub@f:b}")}, ["error"]),
+        ({"p.tex": latex(r"\ref{acro:DNA}\ref{1@vr}")}, ["unchecked"]),
         ({"p.tex": latex(r"\label{fig:a}\ref{fig:b}")}, ["error"]),
         ({"p.tex": latex("\\ref{a} % \\label{a}")}, ["error"]),
         ({"p.tex": latex(r"\label{a}\label{a}\ref{a}")}, ["warning"]),

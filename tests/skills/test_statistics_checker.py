@@ -28,6 +28,14 @@ def rules(outcome):
 
 SPELLINGS = [
     ("*t*(28) = 2.20, *p* = {}", ".036", ".063"),
+    ("a t(28) of 2.20, p = {}", ".036", ".9"),
+    ("The t(28) value was 2.20, with a p-value of {}.", ".036", ".9"),
+    ("F(2, 28) was equal to 4.20 (p equal to {})", ".025", ".9"),
+    ("t(28) 2.20, p: {}", ".036", ".9"),
+    ("The t-value was 2.20 (df = 28, p less than {}).", ".05", ".01"),
+    ("a chi-square of 7.90 (df = 1, p = {})", ".005", ".9"),
+    ("t(28)为2.20，p小于{}", "0.05", "0.01"),
+    ("The correlation, r(82) = −.24, was significant (p = {}).", ".028", ".28"),
     ("t (28)=−2.20; P={}", "0.036", "0.063"),
     ("t(28) = 2,20, p = {}", "0,036", "0,063"),
     ("t(97,7) = 2,90, p = {}", ",005", ",05"),
@@ -141,7 +149,8 @@ def test_doubt_is_unchecked_and_never_a_pass(check, text, rule):
         "Responses took long (M = 5.19, n = 28).",
         "They answered one Likert item (N = 28). Their mean age was 21.19 years.",
         "A single Likert item (N = 28) parted men (M = 5.19) and women (M = 4.19).",
-        "```\nt(28) = 2.20, p = .90\n```\n<!-- t(28) = 2.20, p = .90 -->",
+        "```r\nt(28) = 2.20, p = .90\n```\n<!-- t(28) = 2.20, p = .90 -->",
+        "The score at t2 was 3.45 (p = .04), with an F1 of 0.83 (p < .01).",
         "",
     ],
 )
@@ -273,3 +282,50 @@ def test_a_reference_list_or_an_unclosed_fence_hides_no_result(trial, write, bef
     paper = write("paper.md", f"{before}\n\nIn 2020 it gave t(28) = 2.20, p = .9.\n")
     (error,) = trial("statistics-checker", paper).findings("error")
     assert error.line == before.count("\n") + 3
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "line"),
+    [
+        ("a.md", "Intro.\n\n    They differed, *t*(28) = 2.20, *p* = {}.", 3),
+        ("a.md", "\tOne.\n\n\tThe two groups were far apart, t(28) = 2.20,\np = {}, as hoped.", 3),
+        ("a.md", "    两组差异显著（t（28）＝2.20，p＝{}）", 1),
+        ("a.tex", r"\begin{{theorem}}[$t(28) = 2.20$, $p = {}$] So. \end{{theorem}}", 2),
+        ("a.tex", r"\begin{{claim}}[Gain, t(28)=2.20, p={}] So. \end{{claim}}", 2),
+    ],
+)
+def test_an_indented_paragraph_and_a_theorems_title_are_read(check, name, text, line):
+    assert check(text.format(".036"), name).checked == 1
+    (error,) = check(text.format(".9"), name).findings("error")
+    assert error.line == line
+
+
+@pytest.mark.parametrize(
+    "block",
+    [
+        "```\n\tWelch Two Sample t-test\nt = 2.2, df = 28, p-value = {}\n```",
+        "```r\nt.test(a, b)\n## t = 2.2, df = 28, p-value = {}\n```",
+        "```text\nCall:\nF-statistic: 4.84 on 1 and 28 DF,  p-value: {}\n```",
+        "Output:\n\n    t(28) = 2.20, p = {}",
+    ],
+)
+def test_pasted_output_is_recomputed_and_a_mismatch_is_unchecked(check, block):
+    right, wrong = check(block.format("0.036")), check(block.format("0.9"))
+    assert (right.checked, rules(right)) == (1, [])
+    assert [(f.severity, f.line) for f in wrong.findings()] == [("unchecked", 3)]
+
+
+@pytest.mark.parametrize(
+    ("text", "severity"),
+    [
+        ("The t(28) for the gain came to 2.20, p = .9.", "unchecked"),
+        ("The mean z was 0.25, p = .01.", "unchecked"),
+        ("Richness rose with area (z = 0.25, R² = 0.61, P < 0.001).", "unchecked"),
+        ("Plots differed (PERMANOVA, F(2, 27) = 2.10, P = 0.003).", "unchecked"),
+        ("We gave 5 of 10 mL (20%).", "warning"),
+        ("Pain fell by 2 of 10 points (35%).", "warning"),
+        ("It rained on 5 of 10 days (20%).", "error"),
+    ],
+)
+def test_a_mismatch_is_an_error_only_if_the_numbers_surely_belong_together(check, text, severity):
+    assert [finding.severity for finding in check(text).findings()] == [severity]

@@ -12,6 +12,7 @@ from chelate.gates.finding import Place
 Kind = Literal["prose", "heading", "caption", "table", "reference", "math", "code", "comment"]
 READABLE: tuple[Kind, ...] = ("prose", "heading", "caption", "table")
 Inline = Literal["math", "code", "mention"]
+_NO_LANGUAGE = {None, "", "text", "txt", "plain", "plaintext", "output", "console"}
 _OFFSET = itemgetter(0)
 
 
@@ -38,6 +39,11 @@ class Passage:
     def place(self, offset: int = 0) -> Place:
         """Where the character at `offset` stands in the source."""
         return self.marks[bisect_right(self.marks, offset, key=_OFFSET) - 1][1]
+
+    @property
+    def is_plain_block(self) -> bool:
+        """Whether it is displayed as code but in no language, as pasted text and output are."""
+        return self.kind == "code" and self.display and self.language in _NO_LANGUAGE
 
     def without(self, *kinds: Inline) -> str:
         """The text with those inline pieces blanked out, so that offsets still hold."""

@@ -168,3 +168,9 @@ def test_options_that_are_printed_are_read(read):
     document = read("a.tex", r"\subfloat[Cells at 5 K]{x} \cite[see \ref{s}]{a}")
     assert [passage.text for passage in document.of("caption")] == ["Cells at 5 K"]
     assert [label.name for label in document.cross_references] == ["s"]
+
+
+@pytest.mark.parametrize("option", ["!htb", "noitemsep, label=(a)", "width = 3cm", r"0.5\hsize"])
+def test_an_environments_settings_are_no_title(read, option):
+    document = read("a.tex", rf"\begin{{box}}[{option}] Text \end{{box}}")
+    assert [passage.text for passage in document.passages] == ["Text"]

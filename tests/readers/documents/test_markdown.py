@@ -139,3 +139,18 @@ def test_a_lettered_appendix_ends_a_reference_list(read):
 @pytest.mark.parametrize("text", ["In [0, 1) ask @bo.", "[Ask @bo](http://x.org)", "[mAP @0.5]"])
 def test_not_every_bracket_makes_a_citation_sure(read, text):
     assert [key.bare for key in read("a.md", text).citations] == [True]
+
+
+@pytest.mark.parametrize(
+    ("indented", "kind"),
+    [
+        ("We saw it twice.", "prose"),
+        ("The effect was seen in both groups\nand lasted", "prose"),
+        ("for name in all of them:\n        x = 1.", "code"),
+        ("# Read all of the data first.\n    X = read()", "code"),
+        ("$ make all the things now", "code"),
+        ("X = np.ones(3)", "code"),
+    ],
+)
+def test_indented_sentences_are_prose_and_indented_programs_code(read, indented, kind):
+    assert [passage.kind for passage in read("a.md", f"    {indented}\n").passages] == [kind]

@@ -35,6 +35,8 @@ _DIMENSION = re.compile(r" *=? *-?[\d.]+(?:pt|e[mx]|[cm]m|in)\b")
 _BETWEEN_NUMBERS = re.compile(r"(?<=\d)\}\{\d")
 _THOUSANDS = re.compile(r"(?<=\d\\,)\d{3}")
 _MENTIONS = re.compile(r"\\[a-zA-Z]*(?:cite[a-z]*|ref)\b")
+# An environment's option is a title, unless it is one word or a list of settings.
+_TITLE = re.compile(r"(?!\s*[a-z][-a-z *]+(?:[=,]|\Z))\s*\S+?[\s=]")
 _NOTHING = re.compile("")
 _OPTION = re.compile(r"\[[^\]\n]*\]")
 # What follows a command that prints nothing, other than its groups.
@@ -220,8 +222,11 @@ class Body(Cursor):
 
     def _subfigure(self) -> None:
         for caption in self.options()[-1:]:
-            with self.reading.note("caption"):
-                self._read(caption)
+            self._caption(caption)
+
+    def _caption(self, option: Span) -> None:
+        with self.reading.note("caption"):
+            self._read(option)
 
     def _refer(self, name: str) -> None:
         for _ in range(vocabulary.CROSS_REFERENCES[name]):
@@ -300,7 +305,10 @@ class Body(Cursor):
         self.skip(vocabulary.TABLES.get(name, 0) + vocabulary.LAYOUTS.get(name, 0))
         self.skip(written == "tabular*")
         for option in self.options():
-            self._read_mentions(option)
+            if _TITLE.match(self.text, *option):
+                self._caption(option)
+            else:
+                self._read_mentions(option)
         if name in vocabulary.TABLES or name == "thebibliography":
             self._outer_kinds.append(self.reading.kind)
             self.reading.kind = "table" if name in vocabulary.TABLES else "reference"

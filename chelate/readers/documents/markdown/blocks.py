@@ -41,6 +41,13 @@ _QUOTED = re.compile(r"[ \t]*(?:>[ \t]?)*")
 _CAPTION = re.compile(r"(?:Table)?: +(?=\S)")
 _RULED = re.compile(r"^ *(?:\+[-=:]+\+[-=:+]*|-{3,}(?: +-{3,})+) *$", re.MULTILINE)
 _RULE = re.compile(r"[-=:+|*_ ]*")
+# It opens unlike a program, a comment or a prompt, and has a run of words or ends as a sentence.
+_SENTENCES = re.compile(
+    r"(?![a-z#/%>@<{\\]|\$ )(?=.*?(?:(?: [a-z]+,?){4} |[\u4e00-\u9fff]{4})"
+    r"|(?:.+\n)*?.*[.?!。][)\"”*]* *$)",
+    re.MULTILINE,
+)
+_PARAGRAPH = re.compile(r"\S.*(?:\n[ \t]*\S.*)*")
 _LANGUAGE = re.compile(r"[{.=\s]*([\w+-]+)")
 _COMMENT_OR_INCLUDE = re.compile(r"(?s:<!--.*?(?:-->|\Z))|(?<!`)(\{\{< *include [^<>\n]+>\}\})")
 
@@ -66,6 +73,7 @@ class _Blocks:
     def read(self) -> None:
         in_table = False
         tokens = [Token("", "", 0), *_PARSER.parse("\n".join(self.lines))]
+        _join_first_lines(tokens)
         for before, token in pairwise(tokens):
             if token.type in ("table_open", "table_close"):
                 in_table = token.type == "table_open"
@@ -123,10 +131,13 @@ class _Blocks:
                 self._row(placed([cells], [place]))
 
     def _indented(self, block: Passage, first: int) -> None:
-        """Indented lines are code, except under a footnote, an admonition or an HTML tag."""
+        """Code, unless it is sentences, or stands under a footnote, an admonition or a tag."""
         above = next((line for line in self.lines[max(first - 2, 0) : first][::-1] if line), "")
         if above.startswith(("[^", "!!!", ": ", "<")) or _RULED.search(block.text):
             self._text(block)
+        elif _SENTENCES.match(block.text.lstrip()):
+            for paragraph in _PARAGRAPH.finditer(block.text):
+                self._text(block.cut(*paragraph.span()))
         else:
             self.reading.code(block, display=True)
 
@@ -165,6 +176,15 @@ class _Blocks:
                 else:
                     code = numbered(self.reading.text_of(part), part.path)
                     self.reading.code(code, display=True)
+
+
+def _join_first_lines(tokens: list[Token]) -> None:
+    """Make one block of a paragraph whose first line alone is indented."""
+    for block, opening, rest in zip(tokens, tokens[1:], tokens[2:], strict=False):
+        if (block.type, opening.type) == ("code_block", "paragraph_open"):
+            whole = block.content + rest.content
+            if block.map and rest.map and block.map[1] == rest.map[0] and _SENTENCES.match(whole):
+                block.content, rest.map = whole, None
 
 
 def _join_spans(reading: Reading, text: str) -> str:
