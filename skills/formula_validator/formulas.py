@@ -105,6 +105,8 @@ def _typed(passages: list[Passage], index: int, *, from_pdf: bool) -> Iterator[F
     text = passage.without("math", "mention")
     if not typed.RELATION.search(text):
         return
+    if not from_pdf:  # There, `2 x 2` may be what is left of 2x².
+        text = typed.with_times_signs(text)
     starts = {offset for offset, _ in passage.marks}
     all_math = len(text) < _CONTEXT and not _WORD.search(text)
     for start, end in typed.spans(text, starts):

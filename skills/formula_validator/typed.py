@@ -12,13 +12,19 @@ _SPACE = re.compile(r"[ \n\u00a0\u2009\u202f]{1,8}")
 _FUNCTION = "sin|cos|tan|exp|ln|log|sqrt"
 _OPERAND = re.compile(rf"(?:{_FUNCTION}|[A-Za-zα-ω](?:_\w+|\d)?)(?:[\^²³/*()].*|\.)?")
 _ENDS_OPERAND = re.compile(rf"(?:[\d²³)]|(?<![A-Za-z'])(?:{_FUNCTION}|[A-Za-zα-ω](?:_\w+)?))$")
-_UNMISTAKABLE = re.compile(r"[×÷*^⋅·²³√]|[A-Za-z]\(|\+[^%+]*$|\w [-−/] \d")
+_UNMISTAKABLE = re.compile(r"[×÷*^⋅·²³√]|[A-Za-z]\(|\+[^%+]*$|\w [-−/] \d|% ?[−+] ?[\d.]+ ?% ?=")
+_TIMES = re.compile(r"(\d(?: ?[A-Za-zµ%]{1,4})? )x(?= \d)")
 _RANGE = re.compile(r"= ?[\d.]+[-–][\d.]+$")
 _MAY_GO_BEFORE = re.compile(
     r"(?:[\d)%$}](?: \w{1,10})?|\d:|(?<![A-Za-z'])[A-Zb-z]|[^\w\s.,;:(，。：`]"
     rf"|\b(?:(?:half|root|square) of|{_FUNCTION}|times|plus|minus|over|by)) {{0,3}}\Z"
 )
 _MAY_GO_ON = re.compile(r" {0,3}(?:[\d$±]|:\d|(?:x|times|plus|minus|over|and a|[rR])\b)")
+
+
+def with_times_signs(text: str) -> str:
+    """`text` at the same length, with the letter in `12 x 4` as the sign that it stands for."""
+    return _TIMES.sub(r"\1×", text)
 
 
 def spans(text: str, line_starts: Container[int]) -> Iterator[tuple[int, int]]:

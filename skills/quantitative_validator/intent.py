@@ -109,7 +109,8 @@ def is_scheme(reaction: Reaction, excess: Composition) -> bool:
 def is_told_in_passing(reaction: Reaction) -> bool:
     """True for "over copper, CO + H2 gives CH3OH", which names species and no amounts."""
     alone = _OPENS.search(reaction.before) and _CLOSES.match(reaction.after)
-    return reaction.in_words and not alone and not _has_amounts(reaction)
+    listed = "and" in reaction.written.split()
+    return reaction.in_words and (listed or not alone) and not _has_amounts(reaction)
 
 
 def sets_an_exercise(text: str) -> bool | None:

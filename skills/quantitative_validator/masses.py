@@ -26,6 +26,8 @@ _VALUE = re.compile(
 _SPECIES = re.compile(rf"(?<![\w^\\·/-])(?<!\d\.){species_pattern('-=')}(?![A-Za-z\d_^])", re.A)
 _AS_SYMBOL = re.compile(r"(?<![A-Za-z])M(?:_?[rw])?(?:\(|_)\Z")
 _OF = re.compile(rf"(?:{_NAME})\s(?:of|for)\s(?:[a-z]+\s){{0,3}}(?:\(|[a-z]+,\s)?\Z")
+# The formula then leaves out water, or the mass is only a share of the formula's.
+_OF_ANOTHER = re.compile(r"(?i)(?:(?<![a-z])hydrated|hydrate of|equivalent (?:mass|weight) of) \Z")
 _PART_OF = re.compile(r"(?: in| as|[A-Z\d] (?:and|\+)) \Z")
 _THEN_IS = re.compile(rf"[),]?{_IS}")
 _THEN_NAMED = re.compile(
@@ -96,6 +98,8 @@ def _has_one_mass(species: Species) -> bool:
 
 def _value_for(text: str, start: int, end: int) -> re.Match[str] | None:
     before = text[max(0, start - 80) : start]
+    if _OF_ANOTHER.search(before):
+        return None
     named = bool(_OF.search(before))
     link = (_THEN_IS if named or _AS_SYMBOL.search(before) else _THEN_NAMED).match(text, end)
     if not link or not (value := _VALUE.match(text, link.end())):

@@ -32,9 +32,10 @@ _LOGARITHM = re.compile(
     r"(?i)\b(?:log(?:arithm)?|ln|lg)[_ ]?\d*(?:-transformed| of(?: the)?)?[ (]*$"
 )
 _INTERVAL = re.compile(
-    rf"(?:\b(?P<ratio>a?(?:OR|HR|RR)|(?:odds|hazard|risk) ratio)[\])]? ?(?:[=:,]|of|was)? ?"
+    rf"(?:\b(?P<ratio>a?(?:OR|HR|RR)|(?:odds|hazard|risk) ratio)[\])]?"
+    r"(?: for(?: [-a-z]{1,20}){1,8}?(?=,| was))? ?(?:[=:,]|of|was)? ?"
     rf"(?P<estimate>{NUMBER})[,;]? ?[(\[]?)?"
-    rf"(?<!\d)\d\d ?% ?(?:CI|confidence interval|置信区间)[:=, ]{{0,3}}[(\[]? ?"
+    rf"(?<!\d)\d\d ?% ?(?:CI|confidence interval(?: [(\[]CI[)\]])?|置信区间)[:=, ]{{0,3}}[(\[]? ?"
     rf"(?P<low>{NUMBER}) ?(?:[,;]|to|-|至) ?(?P<high>{NUMBER})"
 )
 
@@ -69,7 +70,8 @@ def _check_interval(found: re.Match[str]) -> Outcome | None:
         problem = "the interval's lower end is above its upper end"
         return Outcome("warning", found[0], found.start(), "reversed-interval", problem)
     # An interval after a d or a β often belongs to the raw effect; one after a ratio is its own.
-    if found["ratio"] and low.value > 0:
+    logarithm = _LOGARITHM.search(found.string, max(found.start() - 24, 0), found.start())
+    if found["ratio"] and low.value > 0 and not logarithm:
         estimate = readings(found["estimate"])[-1]
         if estimate.high < low.low or estimate.low > high.high:
             problem = "the estimate lies outside its own confidence interval"

@@ -25,7 +25,11 @@ _PATTERNS = {
     rf"|(?:bootstrap\w*|monte.carlo|exact|simulated|permuted) (?:{_P}|test|signif)|\bp_? ?exact"
     rf"|{_P} (?:\w+ ){{1,4}}(?:bootstrap|permut|monte.carlo|simulat)|fisher'?’?s exact"
     r"|置换检验|精确检验|确切概率",
-    "distances": r"permanova|permdisp|anosim|adonis|\bmantel(?!.(?:haenszel|cox))|pseudo-f",
+    "own-distribution": r"permanova|permdisp|anosim|adonis|\bmantel(?!.(?:haenszel|cox))|pseudo-f"
+    r"|dickey|\badf\b|phillips.perron|unit.root|cointegrat",
+    "directed": r"non-?inferior|\btost\b|equivalence test|boundary.correct|moran|非劣效",
+    "dependence": r"meta-analy|\bcluster|multilevel|autocorrelat|phylogenetic",
+    "z-values": r"redshift|\bat z ?=|z.scores\b|-for-(?:age|height|length)",
     "ranks": r"mann.whitney|wilcoxon|spearman|kruskal|friedman|\b[uw] ?= ?\d|秩和|斯皮尔曼",
     "partial": r"partial correlation|controlling for|偏相关",
 }

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from chelate.readers.documents import Document
-from chelate.readers.numerals import NUMBER
 from chelate.readers.prose import Sentence, flatten
 
 from .outcome import Outcome
@@ -15,7 +14,6 @@ from .significance import Judge
 # Among lines of a program, knitr and reprex mark those that it printed.
 _PRINTED = ("##", "#>")
 _LINE = re.compile(r".+")
-_MODEL_SUMMARY = re.compile(rf"F-statistic: ({NUMBER}) on (\d+) and (\d+) DF")
 
 
 def check_pasted(document: Document, judge: Judge) -> Iterator[tuple[Sentence, Outcome]]:
@@ -23,7 +21,7 @@ def check_pasted(document: Document, judge: Judge) -> Iterator[tuple[Sentence, O
     for block in document.of("code"):
         for line in _LINE.finditer(block.text) if block.display else ():
             if block.is_plain_block or line[0].startswith(_PRINTED):
-                text = _MODEL_SUMMARY.sub(r"F(\2, \3) = \1", flatten(line[0]))
+                text = flatten(line[0])
                 sentence = Sentence(text, block.cut(*line.span()), 0)
                 outcomes = filter(None, (judge(report, sentence) for report in reports_in(text)))
                 yield from ((sentence, _doubted(outcome)) for outcome in outcomes)

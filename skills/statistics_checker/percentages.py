@@ -16,7 +16,21 @@ PEOPLE = (
     r"|women|men|volunteers|undergraduates|infants|raters|cases|animals|mice|rats|articles|papers"
     r"|studies|trials|households)\b"
 )
-_PART, _WHOLE = rf"(?<!/)(?P<part>{COUNT})", rf"(?P<whole>{COUNT})"
+_UNITS = (
+    "one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen "
+    "sixteen seventeen eighteen nineteen"
+)
+_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
+_NUMBER_WORDS = {word: n for n, word in enumerate(_UNITS.split(), 1)} | {
+    word: 10 * n for n, word in enumerate(_TENS.split(), 2)
+}
+_NUMBER_WORD = f"(?:{'|'.join(_NUMBER_WORDS)})"
+# "One of 5 sites (40%)" picks one out, and counts nothing.
+_SPELT = (
+    r"(?<![-\w])(?<!ty )(?<!hundred )(?<!and )"
+    rf"(?ai:(?!one ){_NUMBER_WORD}(?:(?<=ty)[- ]{_NUMBER_WORD})?)\b(?! hundred| thousand)"
+)
+_PART, _WHOLE = rf"(?<!/)(?P<part>{COUNT}|{_SPELT})", rf"(?P<whole>{COUNT})"
 _PERCENT = r"(?<![\d.,])(?P<percent>\d{1,3}(?:[.,]\d{1,6})?) ?(?:%|percent\b|per cent\b)"
 _WORDS = r"(?: [A-Za-z][-\w]{0,24})"
 _OF = rf"(?:{_WORDS}? (?:out of|of)(?: the| all| these| our)? |(?P<slash> ?/ ?))"
@@ -133,4 +147,6 @@ def _padded(printed: Numeral, exact: Decimal) -> bool:
 
 
 def _count(text: str) -> int:
+    if text[0].isalpha():
+        return sum(_NUMBER_WORDS[word] for word in re.split("[- ]", text.casefold()))
     return int(text.replace(",", ""))

@@ -52,9 +52,10 @@ P_VALUE = re.compile(
 )
 _UNREADABLE_P = re.compile(rf"{_WORD_START}[pP] ?(?:{_SIGN})|, ?$")
 _STATED_DF = re.compile(
-    rf"{_WORD_START}(?i:d\.? ?f\.?|dof|自由度)s?_?[12]? ?[=:为] ?"
+    rf"{_WORD_START}(?i:d\.? ?f\.?|dof|自由度)s?(?:_?[12]? ?[=:为] ?| (?=\d))"
     rf"(?P<df>[\d.{UNRENDERED}]{{1,9}}(?:(?:, ?| and |/)[\d.]{{1,9}}(?![\d%]))?)"
-    r"|(?<=[ (])(?P<counted>\d{1,9}) ?(?:d\.?f\.?|degrees? of freedom)(?![A-Za-z]| ?=)"
+    r"|(?<=[ (])(?:on )?(?P<counted>\d{1,9}(?: and \d{1,9})?)"
+    r" ?(?i:d\.?f\.?|degrees? of freedom)(?![A-Za-z]| ?=)"
 )
 _STATED_N = re.compile(rf"{_WORD_START}[Nn] ?= ?(\d{{1,3}}(?:,\d{{3}})+|\d{{1,9}})")
 # What may stand between a statistic and its own p-value: effect sizes, intervals and tails.
@@ -170,7 +171,7 @@ def _stated_df(text: str, family: Family, start: int, end: int, limit: int) -> s
     """Degrees of freedom that are written out, as R prints them, or that follow from an n."""
     reach = min(limit, end + 30)
     adjoining = [
-        (stated["df"] or stated["counted"]).rstrip(".")
+        (stated["df"] or stated["counted"]).rstrip(".").replace(" and ", ", ")
         for stated in _STATED_DF.finditer(text, max(start - 14, 0), reach)
         if not text[end : stated.start()].strip(" ,;")
         and text[stated.end() : start].strip() in ("", ",")

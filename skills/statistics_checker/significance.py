@@ -96,6 +96,8 @@ class Judge:
         one, two = (self.methods.nearest(f"{n}-tailed", sentence).nearness for n in ("one", "two"))
         if two == Nearness.SENTENCE:
             return Nearness.PARAGRAPH if one == two else Nearness.NOWHERE
+        if self.methods.nearest("directed", sentence).nearness >= Nearness.PARAGRAPH:
+            one = max(one, Nearness.PARAGRAPH)
         return max(one, Nearness.RULE if self.one_tailed else Nearness.NOWHERE)
 
     def _doubt(
@@ -118,11 +120,15 @@ class Judge:
         if roughly and (report.name == "H" or _RANK_CORRELATION.fullmatch(report.name)):
             return "a test on ranks may have an exact p-value"
         contrast = report.family in "trz" or df[0] == 1
+        # Such a statistic has the name of an F, or of a t, but is not distributed as one.
+        own = report.family in "Ft"
         within_reach = {
             "multiplicity": larger and (Nearness.DOCUMENT if contrast else Nearness.RULE),
             "sphericity": report.family == "F" and _uncorrected(df) and Nearness.DOCUMENT,
             "resampling": Nearness.RULE,
-            "distances": Nearness.RULE if report.family == "F" else Nearness.SENTENCE,
+            "own-distribution": Nearness.PARAGRAPH if own else Nearness.SENTENCE,
+            "dependence": report.family == "r" and Nearness.SENTENCE,
+            "z-values": report.family == "z" and Nearness.SENTENCE,
             "ranks": roughly and report.family != "F" and Nearness.PARAGRAPH,
             "partial": roughly and report.family == "r" and Nearness.PARAGRAPH,
         }

@@ -1,4 +1,4 @@
-"""Tests that a table spreads over columns headed `t`, `df` and `p`."""
+"""Tests that a table spreads over columns, and percentages under a column's `n`."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -9,6 +9,7 @@ from chelate.readers.documents.model import Passage
 from chelate.readers.prose import Sentence
 
 from .outcome import Outcome
+from .percentages import COUNT, check_percentages
 from .reports import reports_in
 from .significance import Judge
 
@@ -18,17 +19,41 @@ _STATISTIC = re.compile(
 )
 _DF = re.compile(r"(?i)(?:num|den)? ?d\.?f\.?[_ ]?(?:[12nd]|num|den)?|自由度")
 _P = re.compile(r"(?i)p(?:[-. ]?(?:value|val|值))?|sig\.?(?: \(2-tailed\))?|pr\(>.*\)")
+_GROUP_SIZE = re.compile(rf"\b[nN] ?= ?({COUNT})")
+_SHARE = re.compile(rf"({COUNT}) ?(\([\d.,]+ ?%\))")
 
 Row = tuple[Sentence, Outcome]
 
 
 def check_tables(passages: Sequence[Passage], judge: Judge) -> Iterator[Row]:
-    for is_table, rows in groupby(passages, key=lambda passage: passage.kind == "table"):
+    for is_table, group in groupby(passages, key=lambda passage: passage.kind == "table"):
         if is_table:
+            rows = list(group)
             yield from _believable(list(_outcomes(rows, judge)))
+            yield from _shares(rows)
 
 
-def _outcomes(rows: Iterator[Passage], judge: Judge) -> Iterator[Row]:
+def _shares(rows: list[Passage]) -> Iterator[Row]:
+    """Each `12 (5.9%)` under `n = 205`. A row may have fewer people, so a mismatch only warns."""
+    sizes: list[re.Match[str] | None] = []
+    for row in rows:
+        cells = [cell.strip(" *†") for cell in row.text.split("\t")]
+        if any(stated := [_GROUP_SIZE.search(cell) for cell in cells]):
+            sizes = stated
+        for size, share in zip(sizes, map(_SHARE.fullmatch, cells), strict=False):
+            if size and share:
+                for outcome in check_percentages(f"{share[1]} of {size[1]} {share[2]}"):
+                    yield Sentence(row.text, row, 0), _of_a_column(outcome)
+
+
+def _of_a_column(outcome: Outcome) -> Outcome:
+    if outcome.status != "error":
+        return replace(outcome, offset=0)
+    problem = f"{outcome.problem}, though this row may have another total than its column"
+    return replace(outcome, status="warning", offset=0, problem=problem, computed=None)
+
+
+def _outcomes(rows: list[Passage], judge: Judge) -> Iterator[Row]:
     header: list[str] = []
     for row in rows:
         cells = [cell.strip(" *†") for cell in row.text.split("\t")]

@@ -306,6 +306,7 @@ def test_a_zero_typed_for_oxygen_does_not_pass(trial, write, typed):
         ("We know that 2 H2 + O2 gives 3 H2O when lit.", 1, ["error"]),
         ("2 H2 + O2 react to form 2 H2O", 1, []),
         ("Here NaOH + HCl gives NaCl and H2O.", 1, []),
+        ("Ti + Al forms TiAl3 and Ti3Al.", 0, ["unchecked"]),
         ("Over copper, CO + H2 gives CH3OH.", 0, ["unchecked"]),
         ("Heating CaCO3 gives CaO, Fe3+ and Cl- form FeCl3, and A + B gives C.", 0, []),
     ],
@@ -313,3 +314,9 @@ def test_a_zero_typed_for_oxygen_does_not_pass(trial, write, typed):
 def test_a_verb_may_stand_for_the_arrow(check, text, checked, severities):
     outcome = check(text)
     assert (outcome.checked, [f.severity for f in outcome.findings()]) == (checked, severities)
+
+
+def test_the_mass_of_a_hydrate_or_an_equivalent_is_not_the_formulas(check):
+    text = "The molar mass of hydrated CuSO4 is 249.7. The equivalent mass of H2SO4 (49.04 g/mol)."
+    assert check(text).findings() == []
+    assert check(text.replace("hydrated", "dehydrated")).status == "FAIL"

@@ -36,6 +36,11 @@ SPELLINGS = [
     ("a chi-square of 7.90 (df = 1, p = {})", ".005", ".9"),
     ("t(28)为2.20，p小于{}", "0.05", "0.01"),
     ("The correlation, r(82) = −.24, was significant (p = {}).", ".028", ".28"),
+    ("Noninferiority was shown (z = 2.10, P = {}).", "0.018", "0.008"),
+    ("t = 2.20, d.f. 28, p = {}", ".036", ".9"),
+    ("F = 4.20 on 2 and 28 df, p = {}", ".025", ".9"),
+    ("Twenty-one of 36 patients ({}%) died.", "58", "48"),
+    ("Of 40 patients, twelve ({}%) died.", "30", "55"),
     ("t (28)=−2.20; P={}", "0.036", "0.063"),
     ("t(28) = 2,20, p = {}", "0,036", "0,063"),
     ("t(97,7) = 2,90, p = {}", ",005", ",05"),
@@ -150,6 +155,9 @@ def test_doubt_is_unchecked_and_never_a_pass(check, text, rule):
         "They answered one Likert item (N = 28). Their mean age was 21.19 years.",
         "A single Likert item (N = 28) parted men (M = 5.19) and women (M = 4.19).",
         "```r\nt(28) = 2.20, p = .90\n```\n<!-- t(28) = 2.20, p = .90 -->",
+        "The log OR was −0.22 (95% CI 0.67–0.96 for the OR).",
+        "One hundred and five of 210 (50%) left one of 5 sites (40%).",
+        "Two hundred of 400 (50%) stayed. The odds ratio for a dose of 10 (95% CI 1 to 2) rose.",
         "The score at t2 was 3.45 (p = .04), with an F1 of 0.83 (p < .01).",
         "",
     ],
@@ -322,6 +330,11 @@ def test_pasted_output_is_recomputed_and_a_mismatch_is_unchecked(check, block):
         ("The mean z was 0.25, p = .01.", "unchecked"),
         ("Richness rose with area (z = 0.25, R² = 0.61, P < 0.001).", "unchecked"),
         ("Plots differed (PERMANOVA, F(2, 27) = 2.10, P = 0.003).", "unchecked"),
+        ("The Dickey–Fuller test gave t(120) = −2.10, p = .245.", "unchecked"),
+        ("In the meta-analysis, r = .21, N = 1200, p = .04.", "unchecked"),
+        ("Weight-for-age was lower (z = −1.25, p = 0.003).", "unchecked"),
+        ("We ran a PERMANOVA. Cover followed depth (r = .52, n = 30, P = .03).", "error"),
+        ("(hazard ratio for death, 1.9; 95% confidence interval [CI], 0.5 to 0.9)", "error"),
         ("We gave 5 of 10 mL (20%).", "warning"),
         ("Pain fell by 2 of 10 points (35%).", "warning"),
         ("It rained on 5 of 10 days (20%).", "error"),
@@ -329,3 +342,23 @@ def test_pasted_output_is_recomputed_and_a_mismatch_is_unchecked(check, block):
 )
 def test_a_mismatch_is_an_error_only_if_the_numbers_surely_belong_together(check, text, severity):
     assert [finding.severity for finding in check(text).findings()] == [severity]
+
+
+def test_a_cells_percentage_is_compared_with_the_size_of_its_column(check):
+    outcome = check("| | A (n = 205) | B (n = 50) |\n|-|-|-|\n| Falls | 12 (5.9%) | 9 (8%) |")
+    assert (outcome.checked, rules(outcome)) == (1, [("warning", "wrong-percentage")])
+    assert "9 of 50 is 18.0%" in outcome.findings()[0].message
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=25)
+@given(
+    st.integers(3, 300),
+    st.integers(50, 300),
+    st.sampled_from(["of", "was", "equals", "is equal to"]),
+    st.sampled_from(["", "    ", "\t"]),
+)
+def test_wording_and_indentation_change_no_verdict(check, df, hundredths, link, indent):
+    p = 2 * stats.t.sf(hundredths / 100, df)
+    sentence = f"{indent}The t({df}) {link} {hundredths / 100:.2f}, p = {{:.4f}}."
+    assert rules(check(sentence.format(p))) == []
+    assert len(check(sentence.format(p + 0.2)).findings("error")) == 1
