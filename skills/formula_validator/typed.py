@@ -19,7 +19,13 @@ _MAY_GO_BEFORE = re.compile(
     r"(?:[\d)%$}](?: \w{1,10})?|\d:|(?<![A-Za-z'])[A-Zb-z]|[^\w\s.,;:(，。：`]"
     rf"|\b(?:(?:half|root|square) of|{_FUNCTION}|times|plus|minus|over|by)) {{0,3}}\Z"
 )
-_MAY_GO_ON = re.compile(r" {0,3}(?:[\d$±]|:\d|(?:x|times|plus|minus|over|and a|[rR])\b)")
+# What follows a result may scale it, as in "1.2 million" and "0.3 MP".
+_SCALE = (
+    r"thousand|[mb]illion|trillion|dozen|bn|(?:kilo|mega|giga)[a-z]+|[kKMGT][A-Z]?|[kMG][Bbp]p?x?"
+)
+_MAY_GO_ON = re.compile(
+    rf" {{0,3}}(?:[\d$±万亿]|:\d|(?:x|times|plus|minus|over|and a|[rR]|{_SCALE})\b)"
+)
 
 
 def with_times_signs(text: str) -> str:

@@ -66,6 +66,8 @@ _LABEL = re.compile(
     r"(?i)\b(?:grades?|stages?|phases?|types?|class|levels?|days?|weeks?|steps?|figures?|tables?"
     r"|scores?|scored|ratio|ecog|v/v|w/w)(?: of| was)? $"
 )
+# In "4 of the 10 largest firms (62%)", it may be their share of something.
+_RANKED = re.compile(r" (?:largest|biggest|top|leading)\b")
 _HEDGE = re.compile(
     r"(?i)(?:\b(?:about|around|approximately|roughly|nearly|almost|over|under|than|least|most"
     r"|up to|top|bottom|weighted|estimated)|[≈<>≤≥约近]) ?$"
@@ -115,7 +117,8 @@ def _is_measure(found: re.Match[str]) -> bool:
     """In "5 of 10 mL (20%)" it may be a strength, and in "by 2 of 10 points (35%)" a change."""
     unit = unit_at(found.string, found.end("whole"))
     counted = unit is None or set(unit[0].dimensionality) <= {"[time]"}
-    return not counted or found.string.endswith(" by ", 0, found.start())
+    ranked = _RANKED.match(found.string, found.end("whole"))
+    return not counted or bool(ranked) or found.string.endswith(" by ", 0, found.start())
 
 
 def _of_a_sample(found: re.Match[str]) -> Outcome | None:

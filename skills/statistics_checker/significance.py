@@ -37,7 +37,9 @@ class Judge:
             return None
         dfs = degrees_of_freedom(report)
         if impossible := _impossibility(report, dfs):
-            sure = report.paired and not _AMBIGUOUS_NAME.fullmatch(report.name)
+            sure = (
+                report.paired and not report.worded and not _AMBIGUOUS_NAME.fullmatch(report.name)
+            )
             rule, problem = impossible
             return replace(
                 blank, status="error" if sure else "unchecked", rule=rule, problem=problem

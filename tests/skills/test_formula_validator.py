@@ -301,3 +301,8 @@ def test_real_papers_get_their_own_errors_and_little_noise(trial, corpus):
     assert [f.line for f in outcomes.pop("rmd_carbonate").findings("error")] == [56]
     assert all([f.rule for f in o.findings()] in ([], ["undecided"]) for o in outcomes.values())
     assert outcomes["latex_sympy"].status == "PASS"
+
+
+@pytest.mark.parametrize("text", ["It is 640 x 480 = 0.3 MP.", "It is 1200 × 1000 = 1.2 million."])
+def test_a_result_that_the_next_word_scales_is_no_error(trial, write, text):
+    assert trial("formula-validator", write("paper.md", text)).findings("error") == []

@@ -335,6 +335,8 @@ def test_pasted_output_is_recomputed_and_a_mismatch_is_unchecked(check, block):
         ("Weight-for-age was lower (z = −1.25, p = 0.003).", "unchecked"),
         ("We ran a PERMANOVA. Cover followed depth (r = .52, n = 30, P = .03).", "error"),
         ("(hazard ratio for death, 1.9; 95% confidence interval [CI], 0.5 to 0.9)", "error"),
+        ("The group mean t(0) was 3.2 (p = .04).", "unchecked"),
+        ("Four of the 10 largest firms (62%) led.", "warning"),
         ("We gave 5 of 10 mL (20%).", "warning"),
         ("Pain fell by 2 of 10 points (35%).", "warning"),
         ("It rained on 5 of 10 days (20%).", "error"),
