@@ -32,8 +32,13 @@ def rerun(saved: NotebookNode, job: Job[Any], timeout: int) -> NotebookNode:
     cells = [(i, cell) for i, cell in enumerate(notebook.cells) if cell.cell_type == "code"]
     for _, cell in cells:
         cell.outputs = []
-    with tempfile.TemporaryDirectory() as scratch, _heartbeat(job):
-        kernels = _manager(notebook, job, Path(scratch))
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        # A socket's path may be only about 100 bytes long.
+        tempfile.TemporaryDirectory(prefix="chelate-", dir="/tmp") as sockets,
+        _heartbeat(job),
+    ):
+        kernels = _manager(notebook, job, Path(sockets))
         folder = (_copy_project(job, Path(scratch, "copy")) / job.input.path).parent
         folder.mkdir(parents=True, exist_ok=True)
         client = NotebookClient(notebook, kernels, timeout=timeout, allow_errors=True)
@@ -68,7 +73,7 @@ def _fail(cell: NotebookNode, name: str, why: str) -> None:
     cell.outputs.append(new_output("error", ename=name, evalue=why, traceback=[]))
 
 
-def _manager(notebook: NotebookNode, job: Job[Any], scratch: Path) -> AsyncKernelManager:
+def _manager(notebook: NotebookNode, job: Job[Any], sockets: Path) -> AsyncKernelManager:
     declared = notebook.metadata.get("kernelspec", {})
     at = Place(job.input.path)
     if declared.get("language", "python").lower().startswith("python"):
@@ -84,7 +89,7 @@ def _manager(notebook: NotebookNode, job: Job[Any], scratch: Path) -> AsyncKerne
             raise Unverifiable(
                 f"the kernel {declared.get('name')!r} is not installed", at
             ) from None
-    files = {"ip": str(scratch / "k"), "connection_file": str(scratch / "kernel.json")}
+    files = {"ip": str(sockets / "k"), "connection_file": str(sockets / "kernel.json")}
     manager = AsyncKernelManager(transport="ipc", **files)
     manager._kernel_spec = spec  # There is no public way to give a spec that is not on disk.
     return manager

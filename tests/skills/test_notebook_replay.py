@@ -159,3 +159,9 @@ def test_a_cell_that_may_raise_may_not_run_out_of_time_unnoticed(replay):
 def test_a_cell_that_is_tagged_to_be_skipped_does_not_differ(replay):
     skipped = cell("print(2)", "2\n", metadata={"tags": ["skip-execution"]})
     assert replay(skipped, cell("print(1)", "1\n")).status == "PASS"
+
+
+def test_a_deep_temporary_folder_leaves_room_for_the_kernels_sockets(replay, tmp_path, monkeypatch):
+    (deep := tmp_path / ("deep" * 30)).mkdir()
+    monkeypatch.setattr("tempfile.tempdir", str(deep))
+    assert replay(cell("print(1)", "1\n")).status == "PASS"
