@@ -11,6 +11,6 @@ def server(service, tmp_path_factory):
 def deploy(chelate, write):
     """Deploys the test's project. At the end, its schedules are taken away again."""
     yield lambda: chelate.json("deploy")["deployments"]
-    if "[schedule]" in (chelate.cwd / "chelate.toml").read_text():
+    if any("[schedule]" in file.read_text() for file in chelate.cwd.glob("chelate.toml")):
         write("chelate.toml", "")
         chelate.json("deploy")

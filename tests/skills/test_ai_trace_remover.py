@@ -1,5 +1,6 @@
 import json
 import re
+import shutil
 import subprocess
 import zipfile
 
@@ -75,6 +76,7 @@ def test_quotations_math_citations_numbers_and_disclosures_stay(clean, name, tex
     assert clean(name, text) == text
 
 
+@pytest.mark.skipif(not shutil.which("git"), reason="git is not installed")
 def test_it_gives_warnings_a_count_and_a_diff_that_applies(trial, write):
     text = "Title\n\nWe delve into 50\\% of it, and delve into more.\n\nI hope this helps!"
     file = write("a.tex", text)

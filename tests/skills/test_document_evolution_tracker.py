@@ -1,3 +1,4 @@
+import shutil
 import subprocess
 
 import pytest
@@ -22,6 +23,9 @@ def paper(*paragraphs):
 
 @pytest.fixture
 def git(tmp_path):
+    if not shutil.which("git"):
+        pytest.skip("git is not installed")
+
     def git(*arguments):
         identity = ["-c", "user.name=A", "-c", "user.email=a@example.org"]
         subprocess.run(
