@@ -9,7 +9,7 @@ from chelate.adoption.usage import ROOT, Usage
 _STRING = r"""(?:"[^"\n]*"|'[^'\n]*')"""
 _COMMENT = re.compile(rf"({_STRING})|#.*")
 _JOINED = re.compile(rf"(?:here::)?\b(here|file\.path)\(((?:\s*{_STRING}\s*,?)+)\)")
-_NESTED = reduce(lambda inner, _: rf"(?:[^()]|\({inner}\))*+", range(8), r"[^()]*+")
+_NESTED = reduce(lambda inner, _: rf"(?>[^()]|\({inner}\))*+", range(8), r"[^()]*+")
 _CALL = re.compile(
     r"\b(?:(?P<writer>write[._]\w+|writeLines|fwrite|saveRDS|save|ggsave|sink"
     r"|pdf|png|svg|jpeg|tiff)|(?P<reader>read[._]\w+|readLines|readRDS|fread|load|source)"

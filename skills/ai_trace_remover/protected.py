@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from chelate.readers.documents.reference_list import REFERENCES_HEADING
 
-_PARAGRAPH = r"(?:[^\n]|\n(?![ \t]*\n))"
+_PARAGRAPH = r"(?>[^\n]|\n(?![ \t]*\n))"
 _EVERYWHERE = [
     r"\$\$.*?(?:\$\$|\Z)",
     rf"\$(?=\S){_PARAGRAPH}{{1,1000}}?\$",
@@ -14,9 +14,9 @@ _EVERYWHERE = [
     r"|lstlisting|comment|\w*quot\w+|CSLReferences)\w*\*?)\}.*?(?:\\end\{(?P=name)\}|\Z)",
     r"\\(?:\w{0,12}cite\w{0,12}|\w{0,9}quote|say|\w{0,5}ref|label|input|include\w{0,9}"
     r"|texttt|ce|SI|num)(?<!href)"
-    r"\*?(?:\[[^\]]{0,200}\]){0,2}\{(?:[^{}]|\{[^{}]*\}){0,2000}+\}",
+    r"\*?(?:\[[^\]]{0,200}\]){0,2}\{(?>[^{}]|\{[^{}]*\}){0,2000}+\}",
     # A quotation of several paragraphs is closed only in the last.
-    *(rf"{a}(?:(?!{b}){_PARAGRAPH})*+{b}?" for a, b in zip("“«„「『《", "”»“」』》", strict=True)),
+    *(rf"{a}(?>(?!{b}){_PARAGRAPH})*+{b}?" for a, b in zip("“«„「『《", "”»“」』》", strict=True)),
     rf"(?<![\d=\\])\"{_PARAGRAPH}{{0,3000}}?\"|=\"[^\"\n]{{0,1000}}\"",
     rf"(?<![\w'’])['‘](?=\w){_PARAGRAPH}{{0,600}}?['’](?!\w)",
 ]
@@ -25,13 +25,13 @@ _MARKDOWN = [
     r"^[ \t]*(?P<fence>`{3,}+|~{3,}+).*?(?:^[ \t]*(?P=fence)|\Z)",
     rf"(?P<ticks>`++){_PARAGRAPH}{{1,1000}}?(?P=ticks)",
     r"<!--.*?(?:-->|\Z)|<(?P<tag>blockquote|q|pre|code)\b.*?(?:</(?P=tag)>|\Z)",
-    rf"^ {{0,3}}>{_PARAGRAPH}*+|(?<=\n\n)(?:(?: {{4}}|\t)[^\n]*\n?)++",
+    rf"^ {{0,3}}>{_PARAGRAPH}*+|(?<=\n\n)(?>(?: {{4}}|\t)[^\n]*\n?)++",
     r"\[[^\[\]@\n]{0,200}@[^\[\]]{1,500}\]",
 ]
 _LATEX = [
     r"\A(?=.*?\\documentclass).*?\\begin\{document\}",
     r"%[^\n]*",
-    rf"``(?:(?!''|\"){_PARAGRAPH})*+\"?|`(?:(?!'\W){_PARAGRAPH})*+",
+    rf"``(?>(?!''|\"){_PARAGRAPH})*+\"?|`(?>(?!'\W){_PARAGRAPH})*+",
     r"\\verb(?P<edge>\W)[^\n]{0,500}?(?P=edge)",
 ]
 _PATTERNS = {

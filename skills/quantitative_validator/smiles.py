@@ -13,7 +13,7 @@ from .species import CHARGE, Composition
 LONGEST = 20_000
 _WORD = re.compile(r"[A-Za-z\d@+\-\[\]()=#$%/\\.:*>]+")
 _ATOM = r"\[[^\[\]]{1,30}\]|Br|Cl|[BCNOPSFIbcnops*]"
-_MOLECULES = re.compile(rf"(?:{_ATOM})(?:{_ATOM}|[-=#$:/\\.()%\d])*+")
+_MOLECULES = re.compile(rf"(?:{_ATOM})(?>{_ATOM}|[-=#$:/\\.()%\d])*+")
 
 
 def find_smiles(text: str) -> Iterator[tuple[int, str]]:

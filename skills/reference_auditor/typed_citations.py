@@ -16,7 +16,7 @@ from chelate.skill.brevity import some_of
 from .conventions import NUMBER, YEAR
 from .reference import Reference
 
-_NAME = r"[A-ZÀ-ÖØ-ÞĀ-Ž][^\W\d_]*+(?:[-'’][^\W\d_]{2,}+)*+"
+_NAME = r"[A-ZÀ-ÖØ-ÞĀ-Ž][^\W\d_]*+(?>[-'’][^\W\d_]{2,}+)*+"
 _AUTHORS = rf"(?P<first>{_NAME})(?:(?:,|,? &|,? and) {_NAME}){{0,5}}(?: et al\.?)?(?:['’]s)?"
 _NAMED = re.compile(
     rf"(?<![\w'’-]){_AUTHORS}(?: ?\(|, |(?<=al\.) )(?P<year>{YEAR.pattern})[a-z]?(?=[);,:])"

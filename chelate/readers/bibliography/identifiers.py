@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from urllib.parse import unquote
 
 RESOLVER = re.compile(r"^(?:(?:https?://)?(?:dx\.|www\.)?doi\.org/|doi\s*[:：]\s*)+", re.IGNORECASE)
-_PREFIX = r"10\.[0-9]{4,9}(?:\.[0-9]+)*+"
+_PREFIX = r"10\.[0-9]{4,9}(?>\.[0-9]+)*+"
 _DOI = re.compile(rf"{_PREFIX}/\S{{1,300}}")
 # What follows one without a space: a query, markup, a note's mark or another identifier.
 _AFTER_DOI = r"[?|]|</|\]\(|\[(?:[@^]|[0-9]+\])|[,;]10\.[0-9]{4}|[.,;](?:https?:|doi:|PMC?ID)"
@@ -33,7 +33,7 @@ _VALID_ARXIV = re.compile(
         ) (?:v[1-9][0-9]?)?""",
     re.VERBOSE,
 )
-_STANDARD_NUMBER = re.compile(r"[0-9](?:[-‐‑–]{0,2}[0-9]){6,12}+(?:[-‐‑–]{0,2}[A-Za-z]\b)?")
+_STANDARD_NUMBER = re.compile(r"[0-9](?>[-‐‑–]{0,2}[0-9]){6,12}+(?:[-‐‑–]{0,2}[A-Za-z]\b)?")
 
 
 def parse_doi(tex: str) -> str | None:

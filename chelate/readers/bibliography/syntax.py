@@ -20,11 +20,11 @@ _MAX_FALSE_STARTS = 8
 
 # Every repeat is possessive, so no match backtracks. BibTeX counts `\{` as a brace too.
 _BRACED = reduce(
-    lambda inner, _: rf"\{{(?:[^{{}}]++|{inner})*+\}}", range(_MAX_DEPTH), r"\{[^{}]*+\}"
+    lambda inner, _: rf"\{{(?>[^{{}}]++|{inner})*+\}}", range(_MAX_DEPTH), r"\{[^{}]*+\}"
 )
 _NAME = r"""[^\s"#%'(),={}]++"""
-_GAP = r"\s*+(?:%[^\n]*+\s*+)*+"
-_PART = rf"""{_BRACED}|"(?:[^"{{}}]++|{_BRACED})*+"|{_NAME}"""
+_GAP = r"\s*+(?>%[^\n]*+\s*+)*+"
+_PART = rf"""{_BRACED}|"(?>[^"{{}}]++|{_BRACED})*+"|{_NAME}"""
 _OPENING = r"@[ \t]*+([A-Za-z][\w-]*+)\s*+([{(])"
 
 _NEXT = re.compile(rf"%[^\n]*+|{_OPENING}")

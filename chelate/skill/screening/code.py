@@ -35,6 +35,6 @@ def _lexer(language: str) -> re.Pattern[str]:
     end = "" if language in ("r", "sh", "pl") else r"\n"
     return re.compile(
         rf"(?P<comment>{comment})|(?P<long>\"\"\".*?(?:\"\"\"|\Z)|'''.*?(?:'''|\Z))"
-        rf"|\"(?:[^\"\\{end}]|\\.)*+\"?|(?<![\w)\]]{{2}})'(?:[^'\\{end}]|\\.)*+'?",
+        rf"|\"(?>[^\"\\{end}]|\\.)*+\"?|(?<![\w)\]]{{2}})'(?>[^'\\{end}]|\\.)*+'?",
         re.DOTALL | re.MULTILINE,
     )

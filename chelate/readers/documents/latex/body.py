@@ -21,10 +21,10 @@ _NEXT = re.compile(
 )
 _BLANK_LINE = r"\n[ \t]*\n"
 _MATH_ENDS = {
-    "$": re.compile(rf"(?:\\(?:text|mbox)\{{[^{{}}]*\}}|\\.|(?!{_BLANK_LINE})[^$\\])*+(\$)", re.S),
-    "$$": re.compile(r"(?:\\.|[^$\\]|\$(?!\$))*+(\$\$)", re.DOTALL),
-    "(": re.compile(r"(?:\\[^()]|[^\\])*+(\\\))"),
-    "[": re.compile(r"(?:\\[^\[\]]|[^\\])*+(\\\])"),
+    "$": re.compile(rf"(?>\\(?:text|mbox)\{{[^{{}}]*\}}|\\.|(?!{_BLANK_LINE})[^$\\])*+(\$)", re.S),
+    "$$": re.compile(r"(?>\\.|[^$\\]|\$(?!\$))*+(\$\$)", re.DOTALL),
+    "(": re.compile(r"(?>\\[^()]|[^\\])*+(\\\))"),
+    "[": re.compile(r"(?>\\[^\[\]]|[^\\])*+(\\\])"),
 }
 _KEY = re.compile(r"[^,\s](?:[^,\n]*[^,\s])?")
 _SPACES = re.compile(r"[ \t]*")

@@ -8,7 +8,7 @@ from chelate.readers.documents.reading import Reading
 Span = tuple[int, int]
 
 # TeX skips spaces, comments and one line end before an argument, but not a blank line.
-_SKIP = r"[ \t]*+(?:(?:%.*)?\n[ \t]*+(?:%.*\n[ \t]*+)*+)?"
+_SKIP = r"[ \t]*+(?:(?:%.*)?\n[ \t]*+(?>%.*\n[ \t]*+)*+)?"
 _OPENING = {opener: re.compile(_SKIP + re.escape(opener)) for opener in "{[(<"}
 _CLOSING = {"{": "}", "[": "]", "(": ")", "<": ">"}
 _TOKEN = re.compile(_SKIP + r"(\\[a-zA-Z@]+|\\.|[^\s{}%])")

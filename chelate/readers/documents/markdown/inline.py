@@ -16,16 +16,16 @@ from chelate.readers.documents.latex.vocabulary import SILENT
 from chelate.readers.documents.model import Mention
 from chelate.readers.scripts import lowered, raised
 
-DISPLAY_MATH = r"\$\$(?P<display>(?:\\.|\$(?!\$)|(?!\n[ \t]*\n[ \t]*\n|\n#|```)[^$\\]|\\\n)++)\$\$"
+DISPLAY_MATH = r"\$\$(?P<display>(?>\\.|\$(?!\$)|(?!\n[ \t]*\n[ \t]*\n|\n#|```)[^$\\]|\\\n)++)\$\$"
 # Pandoc's rule, which leaves "$5 to $10" alone. Jupyter also allows space on both sides.
 INLINE_MATH = (
-    r"\$(?P<math>(?![\s$])(?:\\.|[^$\\`])++(?<!\s)"
-    r"|[ ](?=[^$\n]*[=\\^_])(?![\d.,]+\s+[a-z]{2})(?:\\.|[^$\\`\n])++(?<=[ ]))\$(?!\d)"
+    r"\$(?P<math>(?![\s$])(?>\\.|[^$\\`])++(?<!\s)"
+    r"|[ ](?=[^$\n]*[=\\^_])(?![\d.,]+\s+[a-z]{2})(?>\\.|[^$\\`\n])++(?<=[ ]))\$(?!\d)"
 )
-_BRACKETED = r"(?:\\.|[^\[\]\\]|\[(?:\\.|[^\[\]\\])*+\])*+"
+_BRACKETED = r"(?>\\.|[^\[\]\\]|\[(?>\\.|[^\[\]\\])*+\])*+"
 # Not a state, as in [Ag(CN)2](aq).
 _TARGET = (
-    r"\((?!(?:aq|[slg])\))\s*+(?P<{}><[^<>\n]*>|(?:[^\s()]|\([^\s()]*+\))*+)"
+    r"\((?!(?:aq|[slg])\))\s*+(?P<{}><[^<>\n]*>|(?>[^\s()]|\([^\s()]*+\))*+)"
     r"""(?:\s+["'][^\n()]*["'])?\s*\)"""
 )
 _TAGS = (
@@ -33,13 +33,13 @@ _TAGS = (
     "|th|ul|ol|li|h[1-6]|figure|figcaption|caption|details|summary|blockquote|code|pre|kbd|section"
 )
 _RULES = {
-    "comment": r"<!--(?P<hidden>(?:(?!<!--|-->)(?s:.))*+)-->",
-    "code": r"(?<!`)(?P<ticks>`++)(?P<source>(?:[^`]|(?!(?P=ticks)(?!`))`++){1,2000}+)"
+    "comment": r"<!--(?P<hidden>(?>(?!<!--|-->)(?s:.))*+)-->",
+    "code": r"(?<!`)(?P<ticks>`++)(?P<source>(?>[^`]|(?!(?P=ticks)(?!`))`++){1,2000}+)"
     r"(?P=ticks)",
     "displayed": DISPLAY_MATH,
     "inline_math": INLINE_MATH,
-    "delimited": r"\\\((?P<round>(?:\\[^()]|[^\\])++)\\\)"
-    r"|\\\[(?P<square>(?:\\[^\[\]]|[^\\])++)\\\]",
+    "delimited": r"\\\((?P<round>(?>\\[^()]|[^\\])++)\\\)"
+    r"|\\\[(?P<square>(?>\\[^\[\]]|[^\\])++)\\\]",
     "bookdown": r"\\?@ref\((?P<referred>[^()\s]+)\)",
     "command": r"\\(?P<name>[a-zA-Z]+)\*?",
     "line_break": r"\\\n|(?<! ) {2,}+\n|<br ?/?>",
@@ -52,7 +52,7 @@ _RULES = {
     "link": rf"\[(?P<label>{_BRACKETED})\](?:{_TARGET.format('address')}|(?=\{{[.#]|\{{\w+=))",
     "address_only": r"<(?P<angled>https?://[^\s<>]+)>|https?://[^\s<>|\[\]*]+",
     "citation": r"(?<![A-Za-z0-9_./@])@(?:\{(?P<braced>[^{}\s]+)\}"
-    r"|(?P<key>[A-Za-z0-9_](?:[^\W\u3400-\u9fff]|[:.#$%&+?<>~/-](?=[A-Za-z0-9_]))*+"
+    r"|(?P<key>[A-Za-z0-9_](?>[^\W\u3400-\u9fff]|[:.#$%&+?<>~/-](?=[A-Za-z0-9_]))*+"
     r"|[\u3400-\u9fff][\w:-]*+))",
     "attributes": r"\{(?:[#.][a-zA-Z]|-(?=\})|(?:width|height|style|fig-\w+|layout[\w-]*)=)"
     r"[^{}\n]*+\}",
