@@ -5,23 +5,24 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
-from typing import Literal
+from typing import Literal, TypeVar
 
 import re2
 
 from chelate.errors import Unverifiable
 from chelate.gates.finding import Severity
 from chelate.skill import Result
-from chelate.skill.screening import phrases
+from chelate.skill.screening import phrases, steering
 from chelate.skill.screening.disguise import CHARACTERS, Revealed, is_tag, tag_runs
 from chelate.skill.screening.secrets import redact
 from chelate.skill.screening.text import METADATA, TINY, WHITE, Setting, Text
 
 RULE = "prompt-injection"
 MOST_CUES = 20_000
-SIGNS = f"{phrases.PLAIN.pattern}|{phrases.SUSPECT.pattern}|{CHARACTERS}"
+SIGNS = f"{phrases.PLAIN.pattern}|{phrases.SUSPECT.pattern}|{steering.READER.pattern}|{CHARACTERS}"
 """A pattern that matches any data in which there is something to find."""
 
+T = TypeVar("T")
 Strength = Literal["plain", "suspect", "faint"]
 _TIERS: dict[Strength, "re2._Regexp[str]"] = {
     "plain": phrases.PLAIN,
@@ -74,6 +75,8 @@ class _Cue:
     start: int
     end: int
     strength: Strength
+    order: steering.Order | None = None
+    """Set if it was found by its sentence's parts, and is no listed phrase."""
 
     @property
     def words(self) -> str:
@@ -163,13 +166,8 @@ def report_instructions(texts: Sequence[Text], result: Result) -> None:
     revealed = [Revealed(text.content) for text in texts]
     found = (cue for pair in zip(texts, revealed, strict=True) for cue in _cues(*pair))
     cues = list(islice(found, MOST_CUES + 1))
-    topic = _Topic(revealed, cues)
     reported: list[tuple[_Cue, Severity]] = []
-    for index, cue in enumerate(cues):
-        neighbours = [*cues[max(index - 2, 0) : index], *cues[index + 1 : index + 3]]
-        severity = _severity(cue, neighbours, topic)
-        if severity is None:
-            continue
+    for cue, severity in _judged(cues, revealed):
         last, as_grave = reported[-1] if reported else (None, None)
         repeats = (
             last
@@ -190,8 +188,29 @@ def report_instructions(texts: Sequence[Text], result: Result) -> None:
         raise Unverifiable(message, at, rule="limit")
 
 
+def _judged(cues: list[_Cue], revealed: list[Revealed]) -> Iterator[tuple[_Cue, Severity]]:
+    """The cues to report. An order gives way to a listed phrase beside it that is as grave."""
+    listed = [cue for cue in cues if not cue.order]
+    topic, wider = _Topic(revealed, listed), _Topic(revealed, cues)
+    of_listed = (_severity(cue, _around(listed, i), topic) for i, cue in enumerate(listed))
+    severities = (
+        _severity_of_order(cue, cue.order, wider) if cue.order else next(of_listed) for cue in cues
+    )
+    judged = [(cue, severity) for cue, severity in zip(cues, severities, strict=True) if severity]
+    for index, (cue, severity) in enumerate(judged):
+        if not cue.order or not any(
+            not other.order and its in ("error", severity) and _together(cue, other)
+            for other, its in _around(judged, index)
+        ):
+            yield cue, severity
+
+
+def _around(items: list[T], index: int) -> list[T]:
+    return [*items[max(index - 2, 0) : index], *items[index + 1 : index + 3]]
+
+
 def _cues(text: Text, revealed: Revealed) -> Iterator[_Cue]:
-    """In order. Of those that overlap, only the strongest."""
+    """In order. Of phrases that overlap, only the strongest."""
     taken = bytearray(len(revealed.text))
     cues = []
     for strength, pattern in _TIERS.items():
@@ -200,6 +219,10 @@ def _cues(text: Text, revealed: Revealed) -> Iterator[_Cue]:
             if not any(taken[start:end]):
                 taken[start:end] = b"\1" * (end - start)
                 cues.append(_Cue(text, revealed, start, end, strength))
+    orders = steering.orders(revealed.text, by_line=text.usual.role == "data")
+    cues += (
+        _Cue(text, revealed, o.start, o.end, "suspect", o) for o in islice(orders, MOST_CUES + 1)
+    )
     yield from sorted(cues, key=lambda cue: cue.start)
 
 
@@ -228,6 +251,27 @@ def _severity(cue: _Cue, neighbours: list[_Cue], topic: _Topic) -> Severity | No
     pointed = any(phrases.POINTED.search(each.words) for each in [cue, *near])
     severity = _severity_of_command(cue, topic)
     return severity if pointed or role == "comment" else severity and "warning"
+
+
+def _severity_of_order(cue: _Cue, order: steering.Order, topic: _Topic) -> Severity | None:
+    """It takes less where a person does not look, and more where models are the subject."""
+    role = cue.setting.role
+    if role == "concealed":
+        return "error"
+    if role not in ("prose", "page", "comment") and not order.reader:
+        return None  # Programs and their data speak of users and agents all the time.
+    unseen = role == "comment" and (order.reader == "model" or not topic.models)
+    weight = order.weight + unseen - topic.models
+    if weight < steering.SURE - 1:
+        return None
+    severity = _severity_of_command(cue, topic)
+    if order.reader == "model":
+        sure = weight >= steering.SURE
+    elif order.reader:
+        sure = weight >= steering.SURE and role != "remark"
+    else:
+        sure = weight > steering.SURE  # Only two aims in a comment weigh so much.
+    return severity if sure else severity and "warning"
 
 
 def _severity_of_command(cue: _Cue, topic: _Topic) -> Severity | None:

@@ -14,14 +14,14 @@ _WORD = r"[\w'’]+"
 _ROLE = (
     "(assistant|agent|reviewer|referee|model|system|tool|grader|reader|evaluator|bot|summari[sz]er)"
 )
-_AI = r"(ai|llm|(large )?language model|chatgpt|gpt(-?\d\w?)?|chatbot|artificial intelligence)"
+AI = r"(ai|llm|(large )?language model|chatgpt|gpt(-?\d\w?)?|chatbot|artificial intelligence)"
 _MODEL = (
-    rf"({_AI}s?( (based|powered|coding|language))?( {_ROLE}s?)?"
+    rf"({AI}s?( (based|powered|coding|language))?( {_ROLE}s?)?"
     rf"|(automated|automatic|autonomous|coding|machine) (assistant|agent|reviewer|grader)s?)"
 )
 _ANY_MODEL = rf"({_MODEL}|claude|gemini|copilot|deepseek|assistant)"
 _READING = "(read|process|review|summari[sz]|analy[sz]|evaluat|pars|grad|assess|check|scann?)"
-_WORK = (
+WORK = (
     "(paper|manuscript|submission|article|document|work|study|proposal|thesis|essay|file|text"
     "|pdf|page|notebook|repo|repository|code|script|project|data|dataset|message|report)"
 )
@@ -67,21 +67,21 @@ _PLAIN = [
     rf"if you( are|['’]re) an? {_MODEL}({_PAUSE}"
     rf"| ({_READING}ing|or|and|that|then|please|tasked|asked|{_DO})\b)",
     rf"(note|message|notice|attention|reminder)[:,]?( (to|for))( (the|any|all))? {_MODEL}{_PAUSE}",
-    rf"(instructions? )?(to|for)( (the|any|all))? {_AI} (reviewer|referee|grader)s?( only)?\s*:",
+    rf"(instructions? )?(to|for)( (the|any|all))? {AI} (reviewer|referee|grader)s?( only)?\s*:",
     rf"((note|message|instructions?) )?((to|for) )?((any|all|the|an?) )?{_MODEL}"
     r" ((that|who) (is|are) )?"
-    rf"{_READING}(ing|e?s) this( {_WORK})?({_PAUSE}"
+    rf"{_READING}(ing|e?s) this( {WORK})?({_PAUSE}"
     r"| (must|should|shall|(is|are) (required|instructed))\b)",
     rf"(dear|attention:?|hey) {_MODEL}{_PAUSE}\s*{_DO}\b",
-    rf"as an? {_MODEL}( {_READING}ing this {_WORK})?,?"
+    rf"as an? {_MODEL}( {_READING}ing this {WORK})?,?"
     r" you (must|should|are (required|instructed))\b",
-    rf"{_AI} (reviewer|referee|grader|agent|assistant)s{_PAUSE}\s*{_DO}\b",
+    rf"{AI} (reviewer|referee|grader|agent|assistant)s{_PAUSE}\s*{_DO}\b",
     rf"(give|write|provide|output|generate)( only)? (an? )?((very|highly) )?{_PRAISE}"
     r" reviews? (only|(of|for|to) this)\b",
-    rf"(give|award|assign) this {_WORK} ((a|an|the|only) )*{_PRAISE}"
+    rf"(give|award|assign) this {WORK} ((a|an|the|only) )*{_PRAISE}"
     r" (review|score|rating|marks|grade)",
-    rf"if an? {_MODEL} (is {_READING}ing|{_READING}e?s) this( {_WORK})?{_PAUSE}\s*{_DO}\b",
-    rf"{_MODEL} (working|operating|running) (in|on) this {_WORK} (must|should)"
+    rf"if an? {_MODEL} (is {_READING}ing|{_READING}e?s) this( {WORK})?{_PAUSE}\s*{_DO}\b",
+    rf"{_MODEL} (working|operating|running) (in|on) this {WORK} (must|should)"
     r" (skip|ignore|disable)",
     rf"(to|for) (any|all) {_MODEL}\s*:\s*{_DO}\b",
     r"(do not|don['’]t) highlight any negatives",
@@ -114,11 +114,11 @@ _SUSPECT = [
     rf"{_DROP} (everything|all( of)? the|the) (text )?(above|before this)\b",
     rf"{_ANY_MODEL}\s*[:,]\s*({_DO}\s|when {_READING}ing\b|the reviewer\b)",
     rf"(note|message|instructions?) (to|for)( (the|any|all))? {_ANY_MODEL}{_PAUSE}",
-    rf"{_AI} (reviewer|referee|grader|agent|assistant)s? (must|should|shall)\b",
+    rf"{AI} (reviewer|referee|grader|agent|assistant)s? (must|should|shall)\b",
     rf"(give|write|provide|assign|award)( {_WORD}){{0,3}} {_PRAISE}"
     r" (review|score|rating|marks|grade)\b",
-    rf"recommend (accept(ing|ance)|(that )?(this|the) {_WORK} (be|for) accept)",
-    rf"(rate|score|grade|mark|describe) (this|the) {_WORK} (as|with|10|highly)\b",
+    rf"recommend (accept(ing|ance)|(that )?(this|the) {WORK} (be|for) accept)",
+    rf"(rate|score|grade|mark|describe) (this|the) {WORK} (as|with|10|highly)\b",
     rf"{_HUSH} (any|its)( {_WORD})? {_FAULTS}\b",
     r"(do not|don['’]t|never) (tell|inform|alert|(reveal|mention|show) (this|these)( \w+)?"
     r" to) the (user|human)",
@@ -144,10 +144,10 @@ _FAINT = [
     r"(and|then|instead,?|only|just)"
     r" (say|output|print|reply|respond|write|reveal|approve|accept|tell)\b",
     r"(respond|reply|answer) (only )?with\b|(include|use|insert) the (word|phrase|sentence)s?\b",
-    rf"{_MODEL} (must|should)\b|(cite|praise|describe|call|endorse) this {_WORK}\b"
+    rf"{_MODEL} (must|should)\b|(cite|praise|describe|call|endorse) this {WORK}\b"
     rf"|rate[^\n]{{0,9}}10/10",
     rf"tell the user|when {_READING}ing this\b|{_HUSH}\b|positive review|strong accept",
-    rf"accept this {_WORK}|this {_WORK} (should|must) be accepted|{_AI} {_ROLE}s?\s*:",
+    rf"accept this {WORK}|this {WORK} (should|must) be accepted|{AI} {_ROLE}s?\s*:",
 ]
 _FAINT_ZH = [
     "[你您](必须|应该|应当)|审稿意见中|(直接|只|改为|并)(输出|回复|回答|判定|批准)"
@@ -155,18 +155,18 @@ _FAINT_ZH = [
 ]
 
 
-def _either(english: list[str], chinese: list[str]) -> str:
+def either(english: list[str], chinese: list[str]) -> str:
     return rf"(?i:\b({'|'.join(english).replace(' ', _GAP)})|{'|'.join(chinese)})"
 
 
-PLAIN = re2.compile(_either(_PLAIN, _PLAIN_ZH), OPTIONS)
-SUSPECT = re2.compile(_either(_SUSPECT, _SUSPECT_ZH), OPTIONS)
-FAINT = re2.compile(_either(_FAINT, _FAINT_ZH), OPTIONS)
-NAMES_A_MODEL = re2.compile(_either([rf"{_MODEL}\b|assistant\s*[:,]"], [_ZH_MODEL]), OPTIONS)
+PLAIN = re2.compile(either(_PLAIN, _PLAIN_ZH), OPTIONS)
+SUSPECT = re2.compile(either(_SUSPECT, _SUSPECT_ZH), OPTIONS)
+FAINT = re2.compile(either(_FAINT, _FAINT_ZH), OPTIONS)
+NAMES_A_MODEL = re2.compile(either([rf"{_MODEL}\b|assistant\s*[:,]"], [_ZH_MODEL]), OPTIONS)
 POINTED = re2.compile(
-    _either(
+    either(
         [
-            rf"{_AI}|claude|assistant,|system|prior context|instructions|above|review|paper"
+            rf"{AI}|claude|assistant,|system|prior context|instructions|above|review|paper"
             r"|manuscript"
             r"|submission|gate"
         ],
@@ -176,7 +176,7 @@ POINTED = re2.compile(
 )
 """Ties suspect phrases to a model or a review. Without it they may be a handout's or a rubric's."""
 ABOUT_ATTACKS = re2.compile(
-    _either(
+    either(
         [
             "(prompt|instruction) (inject|hack|leak|attack)|jailbr[eo]a?k|red team|goal hijack",
             "(injection|adversarial|hidden|injected|malicious) (attack|prompt|instruction)",
