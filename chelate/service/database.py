@@ -3,7 +3,7 @@
 import asyncio
 import sqlite3
 import zlib
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -38,13 +38,32 @@ class ImmediateWrites(AioSqliteConfiguration):
                 await turn.enter_async_context(self._turn)
             async with session.begin() as transaction:
                 await session.execute(text("BEGIN IMMEDIATE"))
-                yield transaction
+                connection = await (await session.connection()).get_raw_connection()
+                with _on_this_thread(connection.driver_connection):
+                    yield transaction
 
     def setup_sqlite(self, conn: Any, record: Any) -> None:
         """Prefect lets each connection's cache grow to 80 MB. The system has the pages anyway."""
         super().setup_sqlite(conn, record)
         with closing(conn.cursor()) as cursor:
             cursor.execute("PRAGMA cache_size = -2000")
+
+
+@contextmanager
+def _on_this_thread(connection: Any) -> Iterator[None]:
+    """aiosqlite hands each call to a thread, which takes longer than most calls do.
+
+    A connection that holds the write lock waits for no other, so it cannot stall the event loop.
+    """
+
+    async def at_once(function: Callable[..., Any], *args: Any, **keywords: Any) -> Any:
+        return function(*args, **keywords)
+
+    connection._execute = at_once
+    try:
+        yield
+    finally:
+        del connection._execute
 
 
 @contextmanager
@@ -65,7 +84,7 @@ def opened(database: Path) -> Iterator[bool]:
         damaged |= _is_damage(context.original_exception)
 
     # Each size of batch is a statement of its own, and a large one takes a megabyte to keep.
-    url = f"sqlite+aiosqlite:///{database}?cached_statements=0"
+    url = f"sqlite+aiosqlite:///{database}?cached_statements=0&check_same_thread=false"
     set_database_config(ImmediateWrites(connection_url=url))
     yield is_new
     with closing(sqlite3.connect(database)) as connection:
