@@ -29,6 +29,8 @@ from chelate.workspace.config import SkillTable
 from chelate.workspace.toml_file import faults_of
 
 Message = dict[str, Any]
+SHARED_LIBRARIES = ("numpy", "pint", "sympy")
+"""Several skills need each, so the template that they are forked from imports them once."""
 
 
 class Opening(BaseModel):

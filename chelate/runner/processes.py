@@ -12,6 +12,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from importlib.metadata import version
 from pathlib import Path
 from weakref import WeakSet
 
@@ -20,7 +21,7 @@ import psutil
 from chelate.cancellation import Cancellation
 from chelate.errors import EngineError
 from chelate.plan.catalog import Skill
-from chelate.runner.child import Message, Opening
+from chelate.runner.child import SHARED_LIBRARIES, Message, Opening
 from chelate.sessions.processes import describe_exit, kill_tree
 from chelate.workspace.atomic import remove_tree
 
@@ -157,7 +158,8 @@ class SkillProcesses:
         self._lock = threading.Lock()
         self._idle: list[SkillProcess] = []
         self._confined: WeakSet[SkillProcess] = WeakSet()
-        self._template: tuple[subprocess.Popen[bytes], socket.socket] | None = None
+        self._templates: list[tuple[subprocess.Popen[bytes], socket.socket]] = []
+        self._versions: list[str] = []
         self._scratch = home / "skill-processes" / f"worker-{os.getpid()}"
         self._closed = threading.Event()
         threading.Thread(target=self._reap, name="skill-reaper", daemon=True).start()
@@ -194,10 +196,11 @@ class SkillProcesses:
         return False
 
     def warm(self) -> socket.socket:
-        """Start the template, unless it is running."""
+        """Start a template, unless one is running with the libraries that are installed now."""
+        versions = list(map(version, SHARED_LIBRARIES))
         with self._lock:
-            if self._template and self._template[0].poll() is None:
-                return self._template[1]
+            if versions == self._versions and self._templates[-1][0].poll() is None:
+                return self._templates[-1][1]
             for folder in self._scratch.parent.glob("worker-[0-9]*"):
                 if not psutil.pid_exists(int(folder.name.removeprefix("worker-"))):
                     remove_tree(folder)
@@ -212,14 +215,14 @@ class SkillProcesses:
                     env=self._env,
                     start_new_session=True,
                 )
-            self._template = template, ours
+            self._templates.append((template, ours))  # An older one may still have children.
+            self._versions = versions
             return ours
 
     def close(self) -> None:
         self._closed.set()
         self._retire(list)
-        if self._template:
-            template, control = self._template
+        for template, control in self._templates:
             control.close()
             template.wait()
         remove_tree(self._scratch)

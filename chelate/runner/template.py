@@ -13,8 +13,9 @@ import socket
 import sys
 import traceback
 from contextlib import suppress
+from importlib import import_module
 
-from chelate.runner.child import serve
+from chelate.runner.child import SHARED_LIBRARIES, serve
 from chelate.sessions.processes import kill_tree
 
 
@@ -25,6 +26,7 @@ def main(control: socket.socket) -> None:
     signal.set_wakeup_fd(alarm.fileno())
     signal.signal(signal.SIGCHLD, lambda *_: None)
     gc.freeze()  # Collections in a child would otherwise copy the shared pages.
+    gc.enable()
     while True:
         ready, _, _ = select.select([control, wakeup], [], [])
         if wakeup in ready:
@@ -40,6 +42,7 @@ def main(control: socket.socket) -> None:
             if pid == 0:
                 _become_child(channel, [control, wakeup, alarm, *children.values()])
             children[pid] = channel
+    signal.set_wakeup_fd(-1)
     for pid in children:
         kill_tree(pid)
 
@@ -71,9 +74,9 @@ def _report_ends(children: dict[int, socket.socket]) -> None:
 
 
 if __name__ == "__main__":
-    import numpy  # noqa: F401
-
-    import chelate.readers.documents  # noqa: F401
+    gc.disable()
+    for library in (*SHARED_LIBRARIES, "chelate.readers.documents", "chelate.readers.units"):
+        import_module(library)
     from chelate.readers.text import decode
 
     decode(b"The first call loads the detector's models.", "")

@@ -6,6 +6,7 @@ import getpass
 import json
 import os
 import threading
+import time
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 
 # Starting a worker takes a second of CPU, which the first command needs more.
 _START_AFTER_SECONDS = 1.0
+_MOST_WAITS = 3
 
 
 class Deployed(BaseModel):
@@ -63,7 +65,10 @@ class Registry:
         def start() -> None:
             with suppress(Exception):  # The workers go on trying.
                 self._flow_runs.client.hello()
-            threading.Event().wait(_START_AFTER_SECONDS)
+            for _ in range(_MOST_WAITS):
+                time.sleep(_START_AFTER_SECONDS)
+                if not self._flow_runs.any_active():
+                    break
             self.start()
 
         threading.Thread(target=start, name="registry", daemon=True).start()

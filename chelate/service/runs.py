@@ -1,6 +1,8 @@
 """Operations that run gates: the pipeline, a check, and one skill."""
 
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, Unpack
 
 from prefect import Flow
@@ -35,8 +37,8 @@ def pipeline(call: Call, dry_run: bool = False, **parameters: Unpack[Pipeline]) 
     request = Request.pipeline(cwd=call.cwd, **parameters)
     if dry_run:
         return preview(request, call.caller())
-    _use_the_wait(call, request)
-    flow_run = create_pipeline_run(call, request, deployed=_may_be_held(call, request))
+    with _using_the_wait(call, request):
+        flow_run = create_pipeline_run(call, request, deployed=_may_be_held(call, request))
     return follow(call, flows.pipeline, flow_run, call.caller())
 
 
@@ -60,9 +62,10 @@ def run(
 
 
 def _run(call: Call, flow: Flow[Any, Any], request: Request, name: str) -> Report:
-    _use_the_wait(call, request)
+    with _using_the_wait(call, request):
+        flow_run = call.service.flow_runs.create(flow, name, {})
     flows.current_request.set(request)
-    return follow(call, flow, call.service.flow_runs.create(flow, name, {}), call.caller())
+    return follow(call, flow, flow_run, call.caller())
 
 
 def follow(call: Call, flow: Flow[Any, Any], flow_run: FlowRun, caller: Caller) -> Report:
@@ -79,13 +82,18 @@ def create_pipeline_run(call: Call, request: Request, *, deployed: bool) -> Flow
     return flow_runs.create(flows.pipeline, request.root.name, parameters, deployment_id)
 
 
-def _use_the_wait(call: Call, request: Request) -> None:
+@contextmanager
+def _using_the_wait(call: Call, request: Request) -> Iterator[None]:
     """The server takes seconds longer to start than the worker does."""
-    server = call.service.server
+    server, over = call.service.server, threading.Event()
     if server and not server.is_up():
         caller = Caller(call.env, cancellation=call.cancellation)
-        arguments = (request, caller, lambda: not server.is_up())
+        arguments = (request, caller, lambda: not over.is_set())
         threading.Thread(target=warm_up, args=arguments, name="warm-up", daemon=True).start()
+    try:
+        yield
+    finally:
+        over.set()
 
 
 def _may_be_held(call: Call, request: Request) -> bool:

@@ -5,8 +5,6 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import PurePosixPath
 
-from scipy.cluster.hierarchy import DisjointSet
-
 from chelate.readers.documents import Passage
 
 _VERSION_MARK = re.compile(
@@ -24,6 +22,10 @@ def families(documents: Mapping[str, Sequence[Passage]]) -> dict[str, str]:
 
     Versions have one name but for marks such as `_v2`, or share half of their paragraphs.
     """
+    if len(documents) < 2:
+        return {path: path for path in documents}
+    from scipy.cluster.hierarchy import DisjointSet  # It takes longer than most checks do.
+
     groups = DisjointSet(documents)
     first_named: dict[str, str] = {}
     first_holding: dict[str, str] = {}
