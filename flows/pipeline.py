@@ -103,7 +103,6 @@ def gated(request: Request) -> State[Any]:
     except (ChelateError, OSError) as problem:
         run.abandon(problem)
     artifacts.publish_summary(run.report)
-    run.caller.report.add_done_callback(lambda _: artifacts.release())
     if run.report.blocked == "approval" and flow_run.deployment_id:
         _hold(run)
     return _state_of(run.report)

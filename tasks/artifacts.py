@@ -3,7 +3,6 @@
 import base64
 import logging
 import re
-import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -22,13 +21,12 @@ from chelate.workspace.cache import Cache
 
 _IMAGE = re.compile(r"!\[([^\]\n]*)\]\(([^)\n]*)\)")
 # SQLite has one writer, so an artifact sent during a short run would hold up the run's states.
-_HELD_SECONDS = 1.0
+_HELD_SECONDS = 0.5
 _MOST_TEXT = 100_000
 _MOST_IMAGE_BYTES = 300_000
 
 # Python joins an executor's thread before it exits, so a short-lived worker loses nothing.
 _queue = ThreadPoolExecutor(1, "artifacts")
-_hurry = threading.Event()
 _clients: dict[object, SyncPrefectClient] = {}
 
 
@@ -42,25 +40,17 @@ def publish_summary(report: Report) -> None:
     _publish("summary", f"{report.status}: {Path(report.root).name}", lambda: markdown)
 
 
-def release() -> None:
-    """Send what is queued without further delay."""
-    _hurry.set()
-    _queue.submit(_hurry.clear)
-
-
 def drain() -> None:
-    release()
     _queue.submit(lambda: None).result()
 
 
 def _publish(name: str, description: str, markdown: Callable[[], str]) -> None:
     task_run_id, flow_run_id = get_task_and_flow_run_ids()
     settings = get_settings_context()
-
     due = time.monotonic() + _HELD_SECONDS
 
     def send() -> None:
-        _hurry.wait(due - time.monotonic())
+        time.sleep(max(0, due - time.monotonic()))
         artifact = ArtifactCreate(
             type="markdown",
             key=re.sub(r"[^a-z0-9]+", "-", f"chelate-{name}".lower()).strip("-"),

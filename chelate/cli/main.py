@@ -26,10 +26,13 @@ _GROUPS = (
 )
 
 
-def commands() -> Commands:
+def commands(wanted: str = "") -> Commands:
+    """The whole table, or as much of it as it takes to reach one command."""
     table = Commands(chelate.__doc__ or "", chelate.__version__)
     for group in _GROUPS:
         import_module(f"chelate.cli.{group}").register(table)
+        if wanted in table.parsers:
+            break
     return table
 
 
@@ -38,7 +41,7 @@ def main(argv: list[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         getattr(stream, "reconfigure", lambda **_: None)(errors="backslashreplace")
     try:
-        arguments = commands().parse(argv)
+        arguments = commands(*argv[:1]).parse(argv)
         status = int(arguments.handler(arguments) or 0)
         sys.stdout.flush()
     except ChelateError as problem:

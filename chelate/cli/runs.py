@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import gc
+
 from chelate.cli.exports import add_options, write_exports
 from chelate.cli.terminal import Progress, print_json, print_table
 from chelate.errors import UsageError
@@ -84,6 +86,7 @@ def ask(operation: str, parameters: dict[str, Any]) -> Any:
     """Call the service, with live progress."""
     from chelate.service.client import Connection
 
+    gc.disable()  # A large report is slower to collect than to read, and the command soon ends.
     with Connection() as service, Progress() as progress:
         if not service.is_running():
             progress.show("Starting the service. Later commands reuse it.")
