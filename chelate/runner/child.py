@@ -75,7 +75,9 @@ def serve(channel: socket.socket) -> None:
 
     send(pid=os.getpid())
     lines = channel.makefile("rb")
-    opening = Opening.model_validate(json.loads(lines.readline()))
+    if not (first := lines.readline()):  # Its run was cancelled meanwhile.
+        return
+    opening = Opening.model_validate(json.loads(first))
     try:
         child = _Child(opening, send)
     except BaseException as problem:

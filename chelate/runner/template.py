@@ -54,7 +54,8 @@ def _become_child(channel: socket.socket, others: list[socket.socket]) -> None:
         signal.signal(signal.SIGCHLD, signal.SIG_DFL)
         for other in others:
             other.close()
-        serve(channel)
+        with suppress(ConnectionError):  # The worker has no more use for it.
+            serve(channel)
     except BaseException:
         traceback.print_exc()
     finally:
