@@ -8,8 +8,10 @@ import threading
 from pathlib import Path
 from typing import Any
 
+import httpx
 import uvicorn
 from filelock import FileLock
+from prefect.blocks import webhook
 from prefect.server.api.server import create_app
 from prefect.server.utilities.messaging.memory import Topic
 from prefect.settings import temporary_settings
@@ -41,11 +43,23 @@ def main() -> None:
             timeout_keep_alive=60,
             timeout_graceful_shutdown=2,
         )
+        _keep_webhooks_apart()
         os.dup2(2, 1)  # Closing the pipe tells the worker that the wait is nearly over.
         memory.after_imports()
         with asyncio.Runner(loop_factory=config.get_loop_factory()) as runner:
             runner.run(_serve(uvicorn.Server(config), listener))
     os._exit(0)  # Tearing down the interpreter would keep `service stop` waiting for a second.
+
+
+def _keep_webhooks_apart() -> None:
+    """Prefect's webhooks share their connections, and the first call to end closes them all."""
+
+    async def stay_open(*_: object) -> None:
+        pass
+
+    for shared in vars(webhook).values():
+        if isinstance(shared, httpx.AsyncHTTPTransport):
+            shared.__aexit__ = stay_open  # type: ignore[method-assign,assignment]
 
 
 async def _serve(server: uvicorn.Server, listener: socket.socket) -> None:

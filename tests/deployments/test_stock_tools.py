@@ -1,6 +1,7 @@
 import json
 import sys
 import threading
+import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from importlib.resources import files
 from unittest.mock import Mock
@@ -156,7 +157,9 @@ def receiver():
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
-            received.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+            body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            received.append(body)
+            time.sleep(1 if body["event"] == "chelate.run.locked" else 0.3)  # The calls overlap.
             self.send_response(204)
             self.end_headers()
 
@@ -180,6 +183,12 @@ def test_the_webhook_hears_of_a_promotion_a_failed_gate_and_a_lock(
         return {each["event"]: each for each in received if each["details"]["root"] == str(root)}
 
     eventually(lambda: len(heard()) == 3)
+    actions = {
+        "event": {"name": [f"prefect.automation.action.{end}" for end in ("executed", "failed")]}
+    }
+    eventually(lambda: server.post("/events/filter", filter=actions)["total"] >= 3)
+    ends = {each["event"] for each in server.post("/events/filter", filter=actions)["events"]}
+    assert ends == {"prefect.automation.action.executed"}
     for automation in server.post("/automations/filter"):
         server.http.delete(f"/automations/{automation['id']}")
     assert heard()["chelate.run.promoted"]["text"].startswith("project: PASS. Promoted to results/")
