@@ -135,13 +135,15 @@ def idle(folder: Path) -> None:
     pid = worker()
     warm = usage(family(pid)).megabytes
     time.sleep(90)
-    members = family(pid)
-    before = sum(sum(process.cpu_times()[:2]) for process in members)
+    before = _cpu_seconds(pid)
     time.sleep(120)
-    used = sum(sum(process.cpu_times()[:2]) for process in members) - before
-    print(
-        f"Idle: {used / 120:.1%} of a core and {usage(members).megabytes} MB. At first: {warm} MB."
-    )
+    used, held = _cpu_seconds(pid) - before, usage(family(pid)).megabytes
+    print(f"Idle: {used / 120:.1%} of a core and {held} MB. Just after the run: {warm} MB.")
+
+
+def _cpu_seconds(pid: int) -> float:
+    """A process that ends meanwhile counts on in its parent."""
+    return sum(sum(process.cpu_times()[:4]) for process in family(pid))
 
 
 def _grown(small: list[float], large: list[float]) -> str:
