@@ -70,6 +70,8 @@ def register(client: SyncPrefectClient, definition: Definition, pool: str) -> UU
     for schedule in client.read_deployment_schedules(deployment_id):
         if schedule.slug not in wanted:
             client.delete_deployment_schedule(deployment_id, schedule.id)
+    if wanted:  # The server would get to it by itself, but might miss the first minute's runs.
+        client.request("POST", "/deployments/{id}/schedule", path_params={"id": deployment_id})
     return deployment_id
 
 

@@ -20,8 +20,8 @@ from chelate.reports.markdown import run_markdown
 from chelate.workspace.cache import Cache
 
 _IMAGE = re.compile(r"!\[([^\]\n]*)\]\(([^)\n]*)\)")
-# SQLite has one writer, so an artifact sent during a short run would hold up the run's states.
-_HELD_SECONDS = 0.5
+# SQLite has one writer, so a record sent during a short run would hold up the run's states.
+HELD_SECONDS = 0.5
 _MOST_TEXT = 100_000
 _MOST_IMAGE_BYTES = 300_000
 
@@ -47,7 +47,7 @@ def drain() -> None:
 def _publish(name: str, description: str, markdown: Callable[[], str]) -> None:
     task_run_id, flow_run_id = get_task_and_flow_run_ids()
     settings = get_settings_context()
-    due = time.monotonic() + _HELD_SECONDS
+    due = time.monotonic() + HELD_SECONDS
 
     def send() -> None:
         time.sleep(max(0, due - time.monotonic()))

@@ -28,10 +28,12 @@ from chelate.workspace.atomic import remove_tree
 IDLE_SECONDS = 600
 # Those that have been idle for this long keep no more memory than this among them.
 RESTING_SECONDS = 60
-MOST_RESTING_BYTES = 240 << 20
+MOST_RESTING_BYTES = 160 << 20
 MOST_IDLE = 24
 MOST_IDLE_BYTES = 600 << 20
 _LOG_TAIL = 20_000
+
+Template = tuple[subprocess.Popen[bytes], socket.socket]
 
 
 class SkillFault(Exception):
@@ -56,10 +58,11 @@ class SkillProcess:
         self._poll = select.poll()
         self._poll.register(channel, select.POLLIN)
         self._broken = False
+        self._own_bytes = 0
 
     def ask(self, message: Message, timeout: float, progress: Callable[[str], None]) -> Message:
         """The breaker trips after `timeout` seconds with neither an answer nor progress."""
-        self._broken = True
+        self._broken, self._own_bytes = True, 0
         if self._opening:
             self.pid = self._receive(120, progress)["pid"]
             self._send(self._opening.model_dump(mode="json"))
@@ -89,10 +92,11 @@ class SkillProcess:
             return False
 
     def own_bytes(self) -> int:
-        """The memory that closing it would free."""
-        with suppress(psutil.Error):
-            return int(psutil.Process(self.pid).memory_full_info().uss)
-        return 0
+        """The memory that closing it would free. Counting is slow, so it is done once a rest."""
+        if not self._own_bytes:
+            with suppress(psutil.Error):
+                self._own_bytes = psutil.Process(self.pid).memory_full_info().uss
+        return self._own_bytes
 
     def interrupt(self) -> None:
         """Wake the thread that is waiting for it."""
@@ -158,7 +162,7 @@ class SkillProcesses:
         self._lock = threading.Lock()
         self._idle: list[SkillProcess] = []
         self._confined: WeakSet[SkillProcess] = WeakSet()
-        self._templates: list[tuple[subprocess.Popen[bytes], socket.socket]] = []
+        self._templates: list[Template] = []
         self._versions: list[str] = []
         self._scratch = home / "skill-processes" / f"worker-{os.getpid()}"
         self._closed = threading.Event()
@@ -215,17 +219,29 @@ class SkillProcesses:
                     env=self._env,
                     start_new_session=True,
                 )
-            self._templates.append((template, ours))  # An older one may still have children.
+            self._templates.append((template, ours))
             self._versions = versions
             return ours
 
     def close(self) -> None:
         self._closed.set()
         self._retire(list)
-        for template, control in self._templates:
+        self._versions = []
+        self._end_templates(list)
+        remove_tree(self._scratch)
+
+    def rest(self) -> None:
+        """End the processes that are surplus, and each outdated template once it has none."""
+        self._retire(lambda idle: surplus(idle, time.monotonic()))
+        self._end_templates(lambda templates: [t for t in templates[:-1] if _is_childless(t[0])])
+
+    def _end_templates(self, choose: Callable[[list[Template]], list[Template]]) -> None:
+        with self._lock:
+            ended = choose(self._templates)
+            self._templates = [each for each in self._templates if each not in ended]
+        for template, control in ended:
             control.close()
             template.wait()
-        remove_tree(self._scratch)
 
     def _take(self, key: str) -> SkillProcess | None:
         while True:
@@ -266,7 +282,11 @@ class SkillProcesses:
 
     def _reap(self) -> None:
         while not self._closed.wait(RESTING_SECONDS / 3):
-            self._retire(lambda idle: surplus(idle, time.monotonic()))
+            self.rest()
+
+
+def _is_childless(template: subprocess.Popen[bytes]) -> bool:
+    return template.poll() is not None or not psutil.Process(template.pid).children()
 
 
 def surplus(idle: Sequence[SkillProcess], now: float) -> list[SkillProcess]:

@@ -29,14 +29,18 @@ _SERVER_SETTINGS = {
     **{
         f"{_SERVICES}{name}_LOOP_SECONDS": "60"
         for name in (
+            "CANCELLATION_CLEANUP",
             "CLEANUP_RECONCILER",
             "FOREMAN",
             "LATE_RUNS",
             "PAUSE_EXPIRATIONS",
             "REPOSSESSOR",
+            "SCHEDULER_RECENT_DEPLOYMENTS",
         )
     },
     "PREFECT_SERVER_EVENTS_PROACTIVE_GRANULARITY": "PT30S",
+    # Its memo would import every installed integration, Dask included, and keep it.
+    "PREFECT_SERVER_MEMOIZE_BLOCK_AUTO_REGISTRATION": "false",
     "PREFECT_SERVER_DATABASE_TIMEOUT": "60",
     "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
     "PREFECT_SERVER_UI_API_URL": "/api",

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from chelate.service.watch import Watch
     from chelate.service.worker import Workers
 
-# Starting a worker takes a second of CPU, which the first command needs more.
+# Starting a worker takes a third of a second of CPU, which the first command needs more.
 _START_AFTER_SECONDS = 1.0
 _MOST_WAITS = 3
 

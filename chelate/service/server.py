@@ -16,15 +16,11 @@ from prefect.server.api.server import create_app
 from prefect.server.utilities.messaging.memory import Topic
 from prefect.settings import temporary_settings
 
-from chelate.service import memory
+from chelate.service import memory, polling
 from chelate.service.database import opened
 
 # Half a second at each start, and needed only once for a database and a version of Prefect.
-_PREPARATIONS: Any = (
-    "server.database.migrate_on_start",
-    "server.register_blocks_on_start",
-    "server.memoize_block_auto_registration",
-)
+_PREPARATIONS: Any = ("server.database.migrate_on_start", "server.register_blocks_on_start")
 
 
 def main() -> None:
@@ -40,14 +36,16 @@ def main() -> None:
             create_app(final=True),
             log_level="warning",
             access_log=False,
+            date_header=False,
             timeout_keep_alive=60,
             timeout_graceful_shutdown=2,
         )
         _keep_webhooks_apart()
+        polling.slow_down()
         os.dup2(2, 1)  # Closing the pipe tells the worker that the wait is nearly over.
         memory.after_imports()
         with asyncio.Runner(loop_factory=config.get_loop_factory()) as runner:
-            runner.run(_serve(uvicorn.Server(config), listener))
+            runner.run(_serve(polling.QuietServer(config), listener))
     os._exit(0)  # Tearing down the interpreter would keep `service stop` waiting for a second.
 
 
@@ -62,7 +60,7 @@ def _keep_webhooks_apart() -> None:
             shared.__aexit__ = stay_open  # type: ignore[method-assign,assignment]
 
 
-async def _serve(server: uvicorn.Server, listener: socket.socket) -> None:
+async def _serve(server: polling.QuietServer, listener: socket.socket) -> None:
     loop = asyncio.get_running_loop()
 
     async def stop_when_drained() -> None:
@@ -70,7 +68,7 @@ async def _serve(server: uvicorn.Server, listener: socket.socket) -> None:
             await asyncio.sleep(0.05)
             if all(each._queue.empty() for each in Topic.by_name("events")._subscriptions):
                 break
-        server.should_exit = True
+        server.stop()
 
     def watch_parent() -> None:
         os.read(0, 1)

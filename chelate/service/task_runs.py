@@ -12,8 +12,9 @@ from prefect.events import Event
 from prefect.events.clients import PrefectEventsClient
 from prefect.states import Crashed
 
+from chelate.tasks.artifacts import HELD_SECONDS
+
 _UNFINISHED = {"type": {"any_": ["PENDING", "RUNNING", "CANCELLING"]}}
-_HELD_SECONDS = 0.5
 
 
 def delay_events() -> None:
@@ -25,8 +26,8 @@ def delay_events() -> None:
 
     async def late(self: PrefectEventsClient, event: Event) -> None:
         age = (datetime.now(UTC) - event.occurred).total_seconds()
-        if 0 <= age < _HELD_SECONDS:
-            await asyncio.sleep(_HELD_SECONDS - age)
+        if 0 <= age < HELD_SECONDS:
+            await asyncio.sleep(HELD_SECONDS - age)
         await emit(self, event)
 
     PrefectEventsClient.emit = late  # type: ignore[method-assign,assignment]

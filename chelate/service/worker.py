@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import math
 import os
 import threading
 from collections.abc import Awaitable, Callable
@@ -33,6 +34,9 @@ from chelate.service.watch import ON_CHANGE
 from chelate.workspace.layout import Workspace
 
 _POLL_SECONDS = 10
+# No event tells of a schedule's runs. The pause between looks for them doubles while nothing
+# happens. After a minute without a look, the server would call the deployments not ready.
+_FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 3, 30
 _WAKING = ("Scheduled", "AwaitingRetry", "Resuming")
 # A run cannot wait halfway, so Pause in the UI ends it as Cancel does.
 _STOPPING = ("Cancelling", "Cancelled", "Suspended", "Paused")
@@ -43,15 +47,23 @@ class ThreadWorker(ProcessWorker):
     """Any other flow in its pool gets a process, as under the stock worker."""
 
     def __init__(self, pool: str, flow_runs: FlowRuns) -> None:
-        super().__init__(pool, name=f"chelate {os.uname().nodename} {os.getpid()}")
+        super().__init__(
+            pool,
+            name=f"chelate {os.uname().nodename} {os.getpid()}",
+            prefetch_seconds=_LONGEST_PAUSE_SECONDS + 5,
+            heartbeat_interval_seconds=2 * _LONGEST_PAUSE_SECONDS,
+        )
         self._flow_runs = flow_runs
         self._queued: dict[UUID, UUID | None] = {}
-        self.next_due_in: float = _POLL_SECONDS
+        self.next_due_in = math.inf
 
     @classmethod
     def __dispatch_key__(cls) -> str:
         """Prefect's registry keeps its own class for the type `process`."""
         return "chelate"
+
+    async def _worker_metadata(self) -> None:
+        """To list the installed integrations, Prefect would import them all, Dask included."""
 
     async def _submit_run_and_capture_errors(
         self, flow_run: FlowRun, task_status: anyio.abc.TaskStatus[int | Exception] | None = None
@@ -88,7 +100,7 @@ class ThreadWorker(ProcessWorker):
             if each.flow_run.id not in self._submitting_flow_run_ids
         }
         early = {key: wait.total_seconds() for key, wait in waits.items() if wait > timedelta()}
-        self.next_due_in = min([_POLL_SECONDS, *early.values()])
+        self.next_due_in = min(early.values(), default=math.inf)
         due = [each for each in offered if each.flow_run.id in waits.keys() - early.keys()]
         due.sort(key=lambda each: waits[each.flow_run.id])
         collapsed = await self._collapse([each.flow_run for each in due])
@@ -134,6 +146,7 @@ class Workers:
         if pool not in self._wakers:
             self._wakers[pool] = asyncio.Event()
             self._tasks.append(self._keep(lambda: self._work(pool)))
+        self._loop.call_soon_threadsafe(self._wake)  # The pool may have a new schedule.
 
     def stop(self) -> None:
         for task in self._tasks:
@@ -154,25 +167,31 @@ class Workers:
         await asyncio.to_thread(ensure_pool, self._flow_runs.client, pool)
         waker = self._wakers[pool]
         async with ThreadWorker(pool, self._flow_runs) as worker:
-            synced = self._loop.time()
+            synced, pause = self._loop.time(), _FIRST_PAUSE_SECONDS
             while True:
                 waker.clear()
                 await worker.get_and_submit_flow_runs()
                 with suppress(TimeoutError):
-                    await asyncio.wait_for(waker.wait(), worker.next_due_in)
-                if self._loop.time() - synced > worker.heartbeat_interval_seconds - _POLL_SECONDS:
+                    await asyncio.wait_for(waker.wait(), min(pause, worker.next_due_in))
+                pause = min(2 * pause, _LONGEST_PAUSE_SECONDS)
+                pause = _FIRST_PAUSE_SECONDS if waker.is_set() else pause
+                if self._loop.time() - synced >= worker.heartbeat_interval_seconds:
                     await worker.sync_with_backend()
                     synced = self._loop.time()
 
     async def _listen(self) -> None:
         names = [f"prefect.flow-run.{state}" for state in (*_WAKING, *_STOPPING)]
         async with get_events_subscriber(EventFilter(event=EventNameFilter(name=names))) as events:
+            self._wake()  # For what came while nothing listened.
             async for event in events:
                 if event.event.endswith(_WAKING):
-                    for waker in self._wakers.values():
-                        waker.set()
+                    self._wake()
                 else:
                     await self._cancel(UUID(event.resource.id.rpartition(".")[2]))
+
+    def _wake(self) -> None:
+        for waker in list(self._wakers.values()):
+            waker.set()
 
     async def _poll(self) -> None:
         while True:

@@ -29,6 +29,14 @@ def test_schedules_follow_the_configuration(deploy, chelate, server, write):
         assert "chelate.toml:2" in chelate.json("deploy", status=2)["error"]
 
 
+def test_a_schedule_has_its_runs_when_deploy_answers(deploy, server, write):
+    write("chelate.toml", '[schedule]\ninterval = "30d"')
+    runs = server.runs_of(deploy()["pipeline"], "SCHEDULED")
+    write("chelate.toml", "")
+    deploy()
+    assert runs and all(run["auto_scheduled"] for run in runs)
+
+
 def test_deploy_names_the_steps_that_the_cache_will_answer(chelate, write):
     write("material/a.txt", "one")
     write("chelate.toml", COPYING + '[[step]]\nname = "get"\nbash = "date > d"\ncache = false')

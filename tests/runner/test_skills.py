@@ -1,7 +1,9 @@
 """Skills in their processes: the breaker, confinement, options and the cache."""
 
+import json
 import os
 import socket
+from contextlib import closing
 from types import SimpleNamespace
 
 import psutil
@@ -9,8 +11,8 @@ import pytest
 from command import eventually, gates
 from projects import TABLE, add_skill, ran, rules
 
+from chelate.runner import processes
 from chelate.runner.confinement import landlock_version
-from chelate.runner.processes import surplus
 
 
 @pytest.fixture
@@ -204,5 +206,24 @@ def test_resting_processes_keep_within_their_memory_and_the_newest_stay():
     def resting(seconds, megabytes):
         return SimpleNamespace(idle_since=-seconds, own_bytes=lambda: megabytes << 20)
 
-    idle = [resting(601, 1), resting(99, 20), resting(90, 100), resting(80, 200), resting(5, 500)]
-    assert surplus(idle, now=0) == [idle[2], idle[0]]
+    idle = [resting(601, 1), resting(99, 20), resting(90, 100), resting(80, 130), resting(5, 500)]
+    assert processes.surplus(idle, now=0) == [idle[2], idle[0]]
+
+
+def test_a_template_is_replaced_when_a_library_is_and_ends_after_its_last_child(
+    tmp_path, monkeypatch
+):
+    with closing(processes.SkillProcesses(tmp_path, os.environ)) as pool:
+        old = pool.warm()
+        assert pool.warm() is old
+        ours, theirs = socket.socketpair()
+        with ours, theirs:
+            socket.send_fds(old, [b"f"], [theirs.fileno()])
+            child = json.loads(ours.recv(100))["pid"]
+            monkeypatch.setattr(processes, "version", lambda _: "newer")
+            new = pool.warm()
+            pool.rest()
+            assert new is not old and old.fileno() >= 0
+        eventually(lambda: not psutil.pid_exists(child))
+        pool.rest()
+        assert old.fileno() < 0 and pool.warm() is new
