@@ -8,10 +8,12 @@ import json
 import os
 import shutil
 import sys
+import time
+from functools import partial
 from pathlib import Path
 
 import pypandoc
-from harness import CHELATE, Side, bench, command, compare
+from harness import CHELATE, QUIET_SECONDS, Side, bench, command, compare
 
 PAPER = "latex_sympy"
 GATES = {"formula-validator", "quantitative-validator", "statistics-checker", "reference-auditor"}
@@ -42,10 +44,11 @@ def main() -> None:
     with bench() as scratch:
         paper = shutil.copytree(papers / PAPER, scratch / "paper", copy_function=shutil.copyfile)
         paper.chmod(0o755)
+        pause, peer = partial(time.sleep, QUIET_SECONDS), partial(read_and_import, paper / name)
         compare(
             "Check a 16-file LaTeX paper",
-            Side(lambda: check(paper)),
-            {"pandoc, then importing SymPy and RDKit": Side(lambda: read_and_import(paper / name))},
+            Side(lambda: check(paper), pause),
+            {"pandoc, then importing SymPy and RDKit": Side(peer, pause)},
             target=1.0,
             rounds=rounds,
         )

@@ -114,7 +114,8 @@ def statements_in(passages: Sequence[Passage]) -> Iterator[Statement]:
                 topic = "" if titled and passage is passages[0] else heading
         elif passage.kind in ("prose", "caption"):
             paragraph = list(sentences(passage))
-            yield from _in_paragraph(paragraph, lead_in, changes, series, topic, heading)
+            if _VALUE.search(passage.text):
+                yield from _in_paragraph(paragraph, lead_in, changes, series, topic, heading)
             changes += sum(bool(CHANGE.search(sentence.text)) for sentence in paragraph)
             last = paragraph[-1].text[:_LONGEST_SENTENCE] if paragraph else ""
             lead_in = last if case_markers(last) else ""

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import cached_property
 
 from chelate.readers.prose import Sentence
 from chelate.skill import Place
@@ -55,8 +56,12 @@ class Mention:
 
 class Methods:
     def __init__(self, sentences: Iterable[Sentence]) -> None:
-        self._mentions: dict[tuple[object, ...], Mention] = {}
-        for sentence in sentences:
+        self._sentences = sentences
+
+    @cached_property
+    def _mentions(self) -> dict[tuple[object, ...], Mention]:
+        mentions: dict[tuple[object, ...], Mention] = {}
+        for sentence in self._sentences:
             text = sentence.text.lower()
             for method, pattern in _METHODS.items():
                 if not (found := pattern.search(text)):
@@ -65,7 +70,8 @@ class Methods:
                 for nearness, scope in _scopes(sentence).items():
                     if general or nearness != Nearness.RULE:
                         mention = Mention(nearness, found[0], sentence.place(found.start()))
-                        self._mentions.setdefault((method, nearness, scope), mention)
+                        mentions.setdefault((method, nearness, scope), mention)
+        return mentions
 
     def nearest(self, method: str, sentence: Sentence) -> Mention:
         for nearness, scope in _scopes(sentence).items():

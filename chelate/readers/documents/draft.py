@@ -57,11 +57,8 @@ class Draft:
             self.length += len(text)
 
     def copy(self, source: Passage, start: int = 0, end: int | None = None) -> None:
-        if start != end:
-            part = source.cut(start, end)
-            ends = [*(at for at, _ in part.marks[1:]), None]
-            for (at, place), stop in zip(part.marks, ends, strict=True):
-                self.add(part.text[at:stop], place)
+        for text, place in source.lines(start, end):
+            self.add(text, place)
 
     def finish(self, empty_at: Place) -> Passage:
         return Passage("prose", "".join(self._parts), tuple(self._marks) or ((0, empty_at),))

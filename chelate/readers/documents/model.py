@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from operator import itemgetter
 from typing import Literal
@@ -53,6 +54,17 @@ class Passage:
                 parts += [self.text[done:start], " " * (end - start)]
                 done = end
         return "".join([*parts, self.text[done:]])
+
+    def lines(self, start: int = 0, end: int | None = None) -> Iterator[tuple[str, Place]]:
+        """A part of the text, in one piece for each source line."""
+        text, marks = self.text, self.marks
+        end = len(text) if end is None else end
+        following = bisect_right(marks, start, key=_OFFSET)
+        while following < len(marks) and (stop := marks[following][0]) < end:
+            yield text[start:stop], marks[following - 1][1]
+            start, following = stop, following + 1
+        if start < end:
+            yield text[start:end], marks[following - 1][1]
 
     def cut(self, start: int, end: int | None = None) -> Passage:
         """A part of the text that still knows its places."""
