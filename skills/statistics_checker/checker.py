@@ -16,7 +16,7 @@ from .methods import Methods
 from .outcome import Outcome
 from .pasted import check_pasted
 from .percentages import check_percentages
-from .reports import reports_in
+from .reports import reports_in, with_their_p_values
 from .significance import Judge
 from .tables import check_tables
 
@@ -58,7 +58,7 @@ def _outcomes(document: Document, options: Options) -> Iterator[tuple[Sentence, 
     judge = Judge(methods, options.alpha, options.one_tailed)
     grim = Grim(options.items, options.n, any(WHOLE_NUMBERS.search(p.text) for p in passages))
     for paragraph in paragraphs:
-        for sentence in paragraph:
+        for sentence in with_their_p_values(paragraph):
             yield from ((sentence, outcome) for outcome in _in_sentence(sentence, judge))
         yield from grim.check(paragraph)
     yield from check_tables(passages, judge)
@@ -66,10 +66,10 @@ def _outcomes(document: Document, options: Options) -> Iterator[tuple[Sentence, 
 
 
 def _in_sentence(sentence: Sentence, judge: Judge) -> Iterator[Outcome]:
-    judged = set()
+    judged: set[int] = set()
     for report in reports_in(sentence.text):
         if outcome := judge(report, sentence):
-            judged.add(report.p_offset)
+            judged |= {report.offset, report.p_offset}
             yield outcome
     yield from check_bounds(sentence.text, judged)
     yield from check_percentages(sentence.text)

@@ -46,6 +46,9 @@ _PATTERNS = [
         rf"{_WORDS}?{_ENDS}",
         rf"[(\[]{_PERCENT}[,;] (?:[nN] ?= ?)?{_PART}{_OF}{_WHOLE}[)\]]",
         rf"{_PART}{_WORDS}{{0,2}} \({_PERCENT}\) (?:out )?of (?:the |all )?{_WHOLE}(?= [a-z]|[.,])",
+        rf"{_PERCENT} \((?:[nN] ?= ?)?{_PART}\) of (?:the |all |our )?{_WHOLE}{_WORDS}? {PEOPLE}",
+        rf"{_PERCENT} of (?:the |all |our )?{_WHOLE}{_WORDS}? {PEOPLE}"
+        rf" \(n ?= ?(?!(?P=whole)\)){_PART}\)",
         rf"(?:^Of|[Oo]ut of|[Aa]mong|, of)(?: the| these| all)? {_WHOLE}{_WORDS}{{0,5}},"
         rf" (?:only )?{_PART}(?P<between>{_WORDS}{{0,5}}) \({_PERCENT}{_ENDS}",
         rf"{_WHOLE}{_WORDS}? {PEOPLE} \({_PART}{_WORDS}[,;] {_PERCENT}{_ENDS}",
@@ -61,6 +64,15 @@ _OF_A_SAMPLE = [
         rf"(?:^Of|Among)(?: the| these| all)? {_WHOLE}{_WORDS}? {PEOPLE}, {_PERCENT}",
     )
 ]
+_ONE_IN = re.compile(rf"{_PART} in (?!(?:18|19|20)\d\d){_WHOLE} \({_PERCENT}\)")
+_AMOUNT = r"[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?|\d+(?:\.\d+)?"
+_WORKED_OUT = re.compile(
+    rf"(?<![-+×*/^(\d] )(?<![-+×*/^]){_PERCENT} of (?P<money>[$€£¥]?)(?P<whole>{_AMOUNT})"
+    rf"(?P<unit>(?: [^\W\d]{{1,12}})?) (?:=|is|equals) (?P=money)(?P<part>{_AMOUNT})(?P=unit)"
+    r"(?=[,;)] |[.,;)]?\s*$| (?:and|so|but) )"
+)
+# In "the age of 15% of 200 is 40", the verb has another subject.
+_GOVERNED = re.compile(r"\b(?:of|in|for|among|by|at|to|with|plus|minus|less) $")
 # "Grade 3/4 (12%)" and "day 3 of 10" are labels, not counts.
 _LABEL = re.compile(
     r"(?i)\b(?:grades?|stages?|phases?|types?|class|levels?|days?|weeks?|steps?|figures?|tables?"
@@ -78,15 +90,14 @@ def check_percentages(text: str) -> Iterator[Outcome]:
     if "%" not in text and "cent" not in text:
         return
     seen: set[int] = set()
-    for pattern in [*_PATTERNS, *_OF_A_SAMPLE]:
+    for pattern, check in _CHECKS.items():
         for found in pattern.finditer(text):
             at = found.start("percent")
             labelled = _LABEL.search(text, max(found.start() - 16, 0), found.start())
             if at in seen or labelled or _HEDGE.search(text, max(at - 16, 0), at):
                 continue
             seen.add(at)
-            check = _of_counts if pattern in _PATTERNS else _of_a_sample
-            if _count(found["whole"]) and (outcome := check(found)):
+            if found["whole"].strip("0.") and (outcome := check(found)):
                 yield outcome
 
 
@@ -138,6 +149,38 @@ def _of_a_sample(found: re.Match[str]) -> Outcome | None:
         problem=f"no count out of {whole} gives this percentage",
         hint=f"The nearest is {part} of {whole}, {printed.like(nearest)}%.",
     )
+
+
+def _one_in(found: re.Match[str]) -> Outcome | None:
+    """Prose says "2 in 3" of any share that is nearer to that than to 1 or 3 in 3."""
+    part, whole = _count(found["part"]), _count(found["whole"])
+    share = readings(found["percent"])[-1].value / 100
+    outcome = _of_counts(found)
+    if outcome is None or outcome.status == "consistent":
+        return outcome
+    hedged = _HEDGE.search(found.string, max(found.start() - 16, 0), found.start())
+    return None if hedged or part > whole or abs(share * whole - part) < 1 else outcome
+
+
+def _worked_out(found: re.Match[str]) -> Outcome | None:
+    """Either the percentage or the result may be the rounded one."""
+    if _GOVERNED.search(found.string, max(found.start() - 8, 0), found.start()):
+        return None
+    percent = readings(found["percent"])[-1]
+    part, whole = (Numeral(Decimal(found[name].replace(",", ""))) for name in ("part", "whole"))
+    exact = percent.value * whole.value / 100
+    right = Outcome("consistent", found[0], found.start("percent"), computed=float(exact))
+    if abs(exact - part.value) < part.step or percent.stands_for(100 * part.value / whole.value):
+        return right
+    problem = f"it comes to {exact.normalize():f}"
+    return replace(right, status="error", rule="wrong-percentage", problem=problem)
+
+
+_CHECKS = (
+    dict.fromkeys(_PATTERNS, _of_counts)
+    | {_ONE_IN: _one_in, _WORKED_OUT: _worked_out}
+    | dict.fromkeys(_OF_A_SAMPLE, _of_a_sample)
+)
 
 
 def _padded(printed: Numeral, exact: Decimal) -> bool:

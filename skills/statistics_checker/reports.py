@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from chelate.readers.numerals import NUMBER
-from chelate.readers.prose import UNRENDERED
+from chelate.readers.prose import UNRENDERED, Sentence
 
 Family = Literal["t", "F", "r", "z", "chi2", "other"]
 
@@ -58,9 +58,18 @@ _STATED_DF = re.compile(
     r" ?(?i:d\.?f\.?|degrees? of freedom)(?![A-Za-z]| ?=)"
 )
 _STATED_N = re.compile(rf"{_WORD_START}[Nn] ?= ?(\d{{1,3}}(?:,\d{{3}})+|\d{{1,9}})")
+# How a sentence opens when it only gives the p-value of the test in the one before it.
+_CARRYING_ON = (
+    r"(?:(?:The|Its) (?:(?:corresponding|associated|resulting|exact|two-tailed|two-sided) )*"
+    r"|This (?:gives|gave|yields|yielded|corresponds to) (?:a )?"
+    r"|(?:This|That|The) (?:(?:difference|effect|result|correlation|interaction|test) )?"
+    r"(?:was|is) (?:not )?(?:statistically |highly )?significant(?:, | \(| at ))?"
+)
+_ONLY_A_P_VALUE = re.compile(rf"{_CARRYING_ON}(?:{P_VALUE.pattern})\)?(?:\.?\s*$|, (?:so|which) )")
 # What may stand between a statistic and its own p-value: effect sizes, intervals and tails.
 _ASIDE = re.compile(
-    rf"(?:[^\s,;=()]{{1,12}} ){{0,2}}[^\s,;=()]{{1,16}} ?(?:{_SIGN}) ?(?:{_VALUE})"
+    rf"\. +{_CARRYING_ON}$"
+    rf"|(?:[^\s,;=()]{{1,12}} ){{0,2}}[^\s,;=()]{{1,16}} ?(?:{_SIGN}) ?(?:{_VALUE})"
     r"(?: ?[%a-z]{1,5}(?=[,;)]))?|\[@[^\]]{1,80}\]"
     r"|\d\d ?% ?(?:CI|置信区间)[^\d,;]{0,12}[-\d.,; ]{1,30}(?:to [-\d.]+)?|\[[-\d.,; ]{1,40}\]"
     r"|(?i:(?:one|two|[12])[- ](?:tailed|sided)|(?:and|with)(?: a | the )?|uncorrected|exact)"
@@ -91,6 +100,23 @@ class Report:
     """False if the p-value may belong to something else."""
     worded: bool = False
     """True for "a z of 2.20", where the letter is less surely a test's than in `z = 2.20`."""
+
+
+def with_their_p_values(paragraph: list[Sentence]) -> list[Sentence]:
+    """The sentences, but one that only gives a lone test's p-value is joined to that test's."""
+    joined = paragraph[:1]
+    for sentence in paragraph[1:]:
+        last = joined[-1]
+        if _ONLY_A_P_VALUE.match(sentence.text) and _awaits_a_p_value(last.text):
+            joined[-1] = replace(last, text=last.text + sentence.text)
+        else:
+            joined.append(sentence)
+    return joined
+
+
+def _awaits_a_p_value(text: str) -> bool:
+    tests = sum(map(_stands_alone, _STATISTIC.finditer(text)))
+    return tests == 1 and not P_VALUE.search(text)
 
 
 def reports_in(text: str) -> Iterator[Report]:

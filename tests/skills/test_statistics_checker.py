@@ -39,6 +39,14 @@ SPELLINGS = [
     ("Noninferiority was shown (z = 2.10, P = {}).", "0.018", "0.008"),
     ("t = 2.20, d.f. 28, p = {}", ".036", ".9"),
     ("F = 4.20 on 2 and 28 df, p = {}", ".025", ".9"),
+    ("They differed, t(28) = 2.20. The p-value was {}.", ".036", ".50"),
+    ("We found F(2, 28) = 4.20. The corresponding p value is {}, so we stop.", "0.025", "0.25"),
+    ("They differed (t(28) = 2.20, d = 0.8). This was significant (p = {}).", ".036", ".001"),
+    ("15% of 200 = {}.", "30", "40"),
+    ("So 10% of $45 is ${}, and we paid it.", "4.50", "5.50"),
+    ("It occurred in 12 in 40 ({}%).", "30", "55"),
+    ("15% (n = {}) of the 200 patients died.", "30", "40"),
+    ("15% of the 200 patients (n = {}) died.", "30", "40"),
     ("Twenty-one of 36 patients ({}%) died.", "58", "48"),
     ("Of 40 patients, twelve ({}%) died.", "30", "55"),
     ("t (28)=−2.20; P={}", "0.036", "0.063"),
@@ -114,6 +122,13 @@ def test_each_spelling_passes_when_right_and_fails_when_wrong(check, text, right
         ("They were slow (M = 3.1, SD = -0.4).", "impossible-value"),
         ("The model fit well, R² = 1.32.", "impossible-value"),
         ("Risk rose (OR = 1.52, 95% CI 1.61–2.10).", "outside-interval"),
+        ("Age correlated with height (r = 1.32).", "impossible-value"),
+        ("Age correlated with height (r = 1.32, p < .01).", "impossible-value"),
+        ("They were correlated, r(28) = -1.32.", "impossible-value"),
+        ("The correlation coefficient was 1.32.", "impossible-value"),
+        ("The median age was 54 years (IQR 60-71).", "outside-interval"),
+        ("Ages varied (M = 25.3, SD = 4.1, range 30-45).", "outside-interval"),
+        ("They had a mean age of 54.2 ± 3.1 years (range 18–45 years).", "outside-interval"),
     ],
 )
 def test_an_error_names_its_rule(check, text, rule):
@@ -129,6 +144,7 @@ def test_an_error_names_its_rule(check, text, rule):
         ("F(2, 28) = 4.20, p = .041, ε = .70", "p-in-doubt"),
         ("U = 20, z = 2.20, p = .023", "p-in-doubt"),
         ("t(28) = 2.20, unlike the other group (p = .40)", "p-in-doubt"),
+        ("We found t(28) = 2.20 for the younger ones. The p-value was .50.", "p-in-doubt"),
         ("ρ(8) = .70, p = .031", "p-in-doubt"),
         ("t = 2.20, p = .036", "no-degrees-of-freedom"),
         ("U = 123.5, p = .036", "unsupported-test"),
@@ -159,6 +175,14 @@ def test_doubt_is_unchecked_and_never_a_pass(check, text, rule):
         "One hundred and five of 210 (50%) left one of 5 sites (40%).",
         "Two hundred of 400 (50%) stayed. The odds ratio for a dose of 10 (95% CI 1 to 2) rose.",
         "The score at t2 was 3.45 (p = .04), with an F1 of 0.83 (p < .01).",
+        "They differed, t(28) = 2.20. The p-value was .07 after correction.",
+        "They differed, t(28) = 2.20 and t(28) = 1.1. The p-value was .5. We set t = 2.5. P = 0.3.",
+        "Then 5 + 20% of 50 = 15, and 20% of 50 + 5 = 15. The mean age of 15% of 200 is 40.",
+        "Some 2 in 3 (64%) agreed. Cases rose to 12 in 2019 (55%).",
+        "The pair correlation function peaks (r = 1.32). The profile has r(0) = 1.5.",
+        "The mean age was 54 (IQR 60-71), and the median stay was 54 months (range 2-8 years).",
+        "The mean change was 12 (range 0-10). A mean of 3 runs (range 10-12) was taken.",
+        "The median dose was 1,200 mg (range 900–1,500). The mean was 6.0 (range 6.04 to 9).",
         "",
     ],
 )
@@ -185,6 +209,10 @@ def test_grim_is_an_error_only_when_everything_is_stated_or_configured(check):
 def test_a_padded_or_truncated_percentage_is_only_a_warning(check):
     outcome = check("We ran 21 of 36 (58.30%). Then 2 of 3 (66%) failed.")
     assert rules(outcome) == [("warning", "misrounded-percentage")] * 2
+
+
+def test_a_sum_beside_the_range_of_one_item_is_only_a_warning(check):
+    assert rules(check("The mean score was 25.3 (range 1-5).")) == [("warning", "outside-interval")]
 
 
 def test_a_finding_is_on_the_line_where_the_statistic_starts(check):
