@@ -17,15 +17,24 @@ _MISLEADING = bytes.maketrans(b"\a\b\x1a\x1b~", b"AAAAA")
 
 def decode(data: bytes, path: str) -> tuple[str, str]:
     """The text, without its byte-order mark, and the name of its codec, such as `utf_8`."""
+    codec = encoding_of(data, path)
+    return data.decode(codec).removeprefix("\ufeff"), codec
+
+
+def encoding_of(data: bytes, path: str) -> str:
+    """Among thousands of plain lines, the few that show the encoding would be outvoted."""
+    if b"\0" not in data:
+        data = b"\n".join(line for line in data.split(b"\n") if not line.isascii())
     sample = data.translate(_MISLEADING)
     found = chardet.detect(sample, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)
     try:
         codec = codecs.lookup(found["encoding"] or "binary").name.replace("ascii", "utf-8")
-        return data.decode(codec), codec.removesuffix("-sig").replace("-", "_")
+        data.decode(codec)
     except (LookupError, UnicodeDecodeError):
         raise CorruptInput(
             "this is not a text file", Place(path), hint="Save it as UTF-8."
         ) from None
+    return codec.removesuffix("-sig").replace("-", "_")
 
 
 def start_of(file: Path, size: int) -> bytes:
@@ -35,13 +44,6 @@ def start_of(file: Path, size: int) -> bytes:
     if len(start) < size or b"\0" in start:
         return start
     return start[: start.rfind(b"\n") + 1 or start.rfind(b" ") + 1 or None]
-
-
-def encoding_of(data: bytes, path: str) -> str:
-    """Among thousands of plain lines, the few that show the encoding would be outvoted."""
-    if b"\0" not in data:
-        data = b"\n".join(line for line in data.split(b"\n") if not line.isascii())
-    return decode(data, path)[1] if data else "utf_8"
 
 
 def read_text(file: Path, path: str) -> str:

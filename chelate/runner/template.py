@@ -80,6 +80,6 @@ if __name__ == "__main__":
         import_module(library)
     from chelate.readers.text import decode
 
-    decode(b"The first call loads the detector's models.", "")
+    decode("The first call loads the detector's models: é.".encode(), "")
 
     main(socket.socket(fileno=int(sys.argv[1])))
