@@ -80,7 +80,7 @@ def profile(
 
 
 def _only(frame: pl.DataFrame, kept: NDArray[np.bool_]) -> pl.DataFrame:
-    return frame if kept.all() else frame.filter(kept)
+    return frame if kept.all() else frame[np.flatnonzero(kept)]
 
 
 def _share(rows: int, width: int) -> float:
@@ -95,7 +95,8 @@ def _hashes(values: pl.Series) -> Hashes:
 def _repeats(parts: Sequence[_Part], key: str | None) -> Cells | None:
     ordered = np.concatenate([part.hashes[key] for part in parts])
     ordered.sort()
-    repeated = ordered[1:][(ordered[1:] == ordered[:-1]) & (ordered[1:] != 0)]
+    ordered = ordered[np.searchsorted(ordered, np.uint64(1)) :]
+    repeated = ordered[np.flatnonzero(ordered[1:] == ordered[:-1])]
     if not len(repeated):
         return None
     seen: dict[int, tuple[Places, int]] = {}

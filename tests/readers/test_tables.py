@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import random
 import zipfile
 from datetime import UTC, date, datetime
 from pathlib import Path
@@ -245,6 +246,21 @@ def test_late_rows_overturn_types_and_encodings(read, small_blocks, encoding):
     assert table.frame.height == 3000
     assert table.frame.row(2499) == (2499, 0.5, "25 °C à l'été")
     assert [table.place(index).line for index in (899, 900, 2999)] == [901, 903, 3002]
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_every_row_of_a_long_file_knows_its_line(read, small_blocks, seed):
+    draw, wide, end = random.Random(seed), seed % 2, "\r\n" if seed & 2 else "\n"
+    lines, wanted = ["n" + ",note" * wide], {}
+    for n in range(6000):
+        odd = draw.choice(["blank", "quoted", "broken"]) if draw.random() < 0.002 else None
+        lines += [""] * (odd == "blank")
+        wanted[n] = len(lines) + 1
+        note = {"quoted": '"a,b"', "broken": '"a\nb"'}.get(odd, "w")
+        lines += (f"{n},{note}" if wide else str(n)).split("\n")
+    table = read(end.join(lines) + end)
+    numbered = enumerate(table.frame["n"])
+    assert {n: table.place(index).line for index, n in numbered if n is not None} == wanted
 
 
 def test_thousands_of_columns_keep_their_shape(read):

@@ -21,7 +21,8 @@ from chelate.readers.tables.layout import Layout, find_layout
 from chelate.readers.text import encoding_of, start_of
 
 HEAD_BYTES = 32 * 1024
-BLOCK_BYTES = 8 * 1024**2
+BLOCK_BYTES = 16 * 1024**2
+_CACHED_BYTES = 256 * 1024
 _HEAD_LINES = 400
 _LONGEST_LINE = 64 * 1024**2
 _LINES_IN_A_CELL = 2000
@@ -48,12 +49,14 @@ def open_delimited(source: Input, conventions: Conventions) -> list[Cells]:
         line = 1
         for chunk, last in chunks():
             middle = line > 1 and not last
-            block = _regular_block(chunk, line, delimiter, layout) if middle else None
-            if block is None:
-                rows = list(split(_lines(chunk), delimiter, line))
-                block = layout.block(rows, first=line == 1, last=last)
-            yield block
-            line += _count(chunk, "\n")
+            regular = _regular_block(chunk, line, delimiter, layout) if middle else None
+            yield regular or layout.block(
+                list(split(_lines(chunk), delimiter, line)), first=line == 1, last=last
+            )
+            if regular and isinstance(regular.numbers, range):
+                line = regular.numbers.stop
+            else:
+                line += _count(chunk, "\n")
 
     about = {
         "encoding": encoding,
@@ -100,7 +103,7 @@ def _chunks(file: IO[bytes], path: str) -> Iterator[tuple[bytes, bool]]:
     file.seek(0)
     lines = sum(map(len, islice(iter(lambda: file.readline(HEAD_BYTES), b""), _HEAD_LINES)))
     file.seek(0)
-    chunk = _whole_rows(file, max(HEAD_BYTES, min(lines, BLOCK_BYTES // 4)), path)
+    chunk = _whole_rows(file, max(HEAD_BYTES, min(lines, BLOCK_BYTES // 8)), path)
     chunk = chunk.removeprefix(BOM_UTF8)
     # The last chunk is kept small, since it is looked at row by row.
     while (remaining := size - file.tell()) >= HEAD_BYTES // 2:
@@ -153,7 +156,9 @@ def _count(chunk: bytes, character: str) -> int:
     """Several times as fast as `bytes.count`."""
     if character.encode() not in chunk:
         return 0
-    return int(np.count_nonzero(np.frombuffer(chunk, np.uint8) == ord(character)))
+    codes = np.frombuffer(chunk, np.uint8)
+    parts = (codes[at : at + _CACHED_BYTES] for at in range(0, len(codes), _CACHED_BYTES))
+    return int(sum(np.count_nonzero(part == ord(character)) for part in parts))
 
 
 def _regular_block(chunk: bytes, line: int, delimiter: str, layout: Layout) -> Block | None:

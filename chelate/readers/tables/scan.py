@@ -1,7 +1,8 @@
 """A table of any size, read in batches."""
 
+from collections import deque
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
@@ -24,6 +25,7 @@ T = TypeVar("T")
 _MOST_REMARKS = 20
 _MOST_NOTES = 200
 _EARLY_BLOCKS = 4
+_AHEAD = 2
 
 
 @dataclass(frozen=True)
@@ -141,7 +143,8 @@ class Scan:
             self._typist = Typist(spellings(decimal, semicolons, self._conventions.dates))
         typist = self._typist
         frame = typist.type(block.frame)
-        return frame.drop(name for name in self._cells.unnamed if typist.is_empty(name))
+        empty = list(filter(typist.is_empty, self._cells.unnamed))
+        return frame.drop(empty) if empty else frame
 
     def _voice_doubts(self, batch: Batch, voiced: set[tuple[str, Doubt]]) -> None:
         """Each doubt once for each column."""
@@ -169,14 +172,16 @@ def _selectable(name: str) -> str:
 
 
 def _read_ahead(blocks: Iterator[Block]) -> Iterator[Block]:
-    """Reads the next block while this one is worked on, which keeps a second core busy."""
+    """Reads the next blocks while this one is worked on, which keeps a second core busy."""
     yield next(blocks)  # Most tables have no other, and need no thread.
     block = next(blocks, None)
     with ThreadPoolExecutor(1) as reader:
+        following = deque[Future[Block | None]]()
         while block is not None:
-            following = reader.submit(next, blocks, None)
+            while len(following) < _AHEAD:
+                following.append(reader.submit(next, blocks, None))
             yield block
-            block = following.result()
+            block = following.popleft().result()
 
 
 def scan_tables(source: Input, conventions: Conventions) -> list[Scan]:
