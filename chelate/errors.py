@@ -11,6 +11,7 @@ ChelateError
 
 from __future__ import annotations
 
+import errno
 from enum import IntEnum
 
 TYPE_CHECKING = False  # Importing typing would slow every command down.
@@ -37,6 +38,12 @@ class UsageError(ChelateError):
 
 class EngineError(ChelateError):
     pass
+
+
+def error_of(problem: OSError) -> ChelateError:
+    """A path that cannot exist is the user's mistake."""
+    mistyped = problem.errno in (errno.ENAMETOOLONG, errno.ELOOP)
+    return (UsageError if mistyped else EngineError)(str(problem))
 
 
 class Cancelled(ChelateError):

@@ -9,7 +9,7 @@ from importlib import import_module
 import chelate
 from chelate.cli.commands import Commands
 from chelate.cli.terminal import paint, print_json
-from chelate.errors import ChelateError, ExitStatus
+from chelate.errors import ChelateError, ExitStatus, error_of
 
 _GROUPS = (
     "runs",
@@ -52,7 +52,7 @@ def main(argv: list[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return ExitStatus.ENGINE
     except OSError as problem:
-        return _fail(str(problem), ExitStatus.ENGINE, argv)
+        return _fail(str(problem), error_of(problem).exit_status, argv)
     return status
 
 

@@ -15,7 +15,7 @@ import httpx
 from pydantic import ValidationError
 from pydantic_core import to_json
 
-from chelate.errors import Cancelled, ChelateError, EngineError, UsageError
+from chelate.errors import Cancelled, ChelateError, EngineError, UsageError, error_of
 from chelate.runner.host import host
 from chelate.service.operations import OPERATIONS, Call
 
@@ -79,7 +79,7 @@ class Connection:
             return UsageError("; ".join(faults))
         logging.getLogger(__name__).error("%s failed", name, exc_info=problem)
         if isinstance(problem, OSError):
-            return EngineError(str(problem))
+            return error_of(problem)
         if isinstance(problem, httpx.HTTPError) or isinstance(problem.__cause__, httpx.HTTPError):
             server = address.outside_url or "that Chelate starts"
             return EngineError(

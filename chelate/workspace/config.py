@@ -99,6 +99,8 @@ class Step(Table):
             raise ValueError(f"{self.name} needs either `notebook` or `bash`, and not both")
         if wrong := [name for name in self.parameters if not name.isidentifier()]:
             raise ValueError(f"the parameter {wrong[0]!r} is not a variable's name")
+        if self.bash and any("\0" in str(text) for text in (self.bash, *self.parameters.values())):
+            raise ValueError("a command and its parameters cannot hold a NUL character")
         return self
 
     @property

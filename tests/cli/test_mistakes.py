@@ -115,6 +115,13 @@ def test_the_project_is_sound_without_a_mistake(attempt):
     assert attempt(SOUND_CONFIG, ["pipeline"], ["status"], ["sweep"]) == [0, 0, 0]
 
 
+def test_what_the_system_cannot_take_is_a_usage_error(attempt):
+    lines = ([command, "--root", "x" * 300] for command in ("pipeline", "status", "sweep"))
+    assert attempt(SOUND_CONFIG, *lines, ["init", "x" * 300]) == [2, 2, 2, 2]
+    for key in ("bash",), ("parameters", "n"):
+        assert attempt(changed(("step", 0, *key), "a\0b"), ["pipeline"]) == [2]
+
+
 @settings(max_examples=100)
 @given(command_lines())
 def test_a_mistake_at_the_command_line_gets_a_message(attempt, line):
