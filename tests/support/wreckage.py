@@ -161,9 +161,10 @@ def check_history(chelate, sites):
             runs = [*read("flow_runs", _UNFINISHED), *read("task_runs", _UNFINISHED)]
             return [(run["name"], run["state_name"]) for run in runs]
 
-        with suppress(AssertionError):
+        try:
             eventually(lambda: not running())
-        assert running() == []
+        except AssertionError:  # Only now: a late event can show a task as Running for a moment.
+            assert running() == []
         names = {"any_": [site.root.name for site in sites]}
         completed = read("flow_runs", {"name": names, "state": {"type": {"any_": ["COMPLETED"]}}})
     files = (file for site in sites for file in site.root.glob("results/pipeline_report_*.json"))
