@@ -65,7 +65,9 @@ _CARRYING_ON = (
     r"|(?:This|That|The) (?:(?:difference|effect|result|correlation|interaction|test) )?"
     r"(?:was|is) (?:not )?(?:statistically |highly )?significant(?:, | \(| at ))?"
 )
-_ONLY_A_P_VALUE = re.compile(rf"{_CARRYING_ON}(?:{P_VALUE.pattern})\)?(?:\.?\s*$|, (?:so|which) )")
+_ONLY_A_P_VALUE = re.compile(
+    rf"{_CARRYING_ON}(?:{P_VALUE.pattern})\)?(?:\s*$|\.(?!\S)|, (?:so|which) )"
+)
 # What may stand between a statistic and its own p-value: effect sizes, intervals and tails.
 _ASIDE = re.compile(
     rf"\. +{_CARRYING_ON}$"

@@ -42,6 +42,7 @@ SPELLINGS = [
     ("They differed, t(28) = 2.20. The p-value was {}.", ".036", ".50"),
     ("We found F(2, 28) = 4.20. The corresponding p value is {}, so we stop.", "0.025", "0.25"),
     ("They differed (t(28) = 2.20, d = 0.8). This was significant (p = {}).", ".036", ".001"),
+    ("They differed, t(28) = 2.20. The p-value was {}. 46 people left.", ".036", ".50"),
     ("15% of 200 = {}.", "30", "40"),
     ("So 10% of $45 is ${}, and we paid it.", "4.50", "5.50"),
     ("It occurred in 12 in 40 ({}%).", "30", "55"),
