@@ -9,14 +9,15 @@ from .outcome import Outcome, Status
 from .reports import P_VALUE
 
 _INFINITY = float("inf")
+_CORRELATIONS = (-1, 1, "a correlation lies between -1 and 1")
 _RANGES = {
     # Elsewhere, "an SD of -2" may be a z-score.
     r"(?:(?<=[(,;])|(?<=[,;] ))(?:SD|SEM?|s\.[de]\.)|standard (?:deviation|error)(?= was)"
     r"|标准[差误]": (0, _INFINITY, "a spread cannot be negative"),
     r"(?:η|eta)(?:_? ?[pG])?\^? ?2(?:_? ?[pG])?|eta[- ]squared": (0, 1, "η² lies between 0 and 1"),
     r"[Rr]\^?2|R-squared": (-_INFINITY, 1, "R² cannot exceed 1"),
-    r"(?:Pearson|Spearman)(?:['’]s)? (?:r|ρ|rho)": (-1, 1, "a correlation lies between -1 and 1"),
-    r"[Tt]he correlation coefficient": (-1, 1, "a correlation lies between -1 and 1"),
+    r"(?:Pearson|Spearman)(?:['’]s)? (?:r|ρ|rho)": _CORRELATIONS,
+    r"[Tt]he correlation coefficient(?= was -?\d\.\d+(?:[,;)]| \(|\.?\s*$))": _CORRELATIONS,
     r"Cronbach(?:['’]s)? (?:α|alpha)": (-_INFINITY, 1, "Cronbach's α cannot exceed 1"),
     r"(?:Cohen|Fleiss)(?:['’]s?)? (?:κ|kappa)": (-1, 1, "κ lies between -1 and 1"),
     r"[pP][- ]values?": (0, 1, "a p-value lies between 0 and 1"),
@@ -46,7 +47,7 @@ _WITH_ITS_RANGE = re.compile(
     rf"| was| is|:| ?=) ?(?P<value>{NUMBER})(?: ?± ?{NUMBER})?(?P<unit> ?[%A-Za-z]{{1,8}})?"
     rf"(?: \(|[,;] )(?:SD ?[=,:]? ?{NUMBER}[,;] )?"
     r"(?:range|(?(median)(?:IQR|interquartile range)|(?!)))[,:= ]{1,3}"
-    rf"(?P<low>{NUMBER}) ?(?:-|to) ?(?P<high>{NUMBER})(?:(?P=unit))?(?=\)|; |\.?\s*$)"
+    rf"(?P<low>{NUMBER}) ?(?:-|to) ?(?P<high>{NUMBER})(?P<again>(?P=unit))?(?=\)|; |\.?\s*$)"
 )
 _LOGARITHM = re.compile(
     r"(?i)\b(?:log(?:arithm)?|ln|lg)[_ ]?\d*(?:-transformed| of(?: the)?)?[ (]*$"
@@ -74,8 +75,7 @@ def check_bounds(text: str, judged: Container[int]) -> Iterator[Outcome]:
     for found in _CORRELATION.finditer(text):
         at = found.start("printed")
         if at not in judged and all(abs(r.value) > 1 for r in readings(found["value"])):
-            problem = "a correlation lies between -1 and 1"
-            yield Outcome("error", found["printed"], at, "impossible-value", problem)
+            yield Outcome("error", found["printed"], at, "impossible-value", _CORRELATIONS[2])
     for p in P_VALUE.finditer(text):
         if _LOGARITHM.search(text, max(p.start() - 24, 0), p.start()):
             continue
@@ -98,7 +98,9 @@ def _lies_outside(found: re.Match[str]) -> bool:
     """However its numbers are read. A range of other signs may be that of the magnitudes."""
     ends = [*readings(found["low"]), *readings(found["high"])]
     low, high = min(end.low for end in ends), max(end.high for end in ends)
-    sizes = (abs(value.value) for value in readings(found["value"]))
+    sizes = [abs(value.value) for value in readings(found["value"])]
+    if found["unit"] and not found["again"] and not low / 10 < sizes[-1] < 10 * high:
+        return False  # As in "1.2 million (range 900,000-1,500,000)".
     inside = any(value.high >= low and value.low <= high for value in readings(found["value"]))
     return not (inside or any(low <= size <= high or low <= -size <= high for size in sizes))
 

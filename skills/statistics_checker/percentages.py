@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 from decimal import Decimal
+from itertools import product
 
 from chelate.readers.numerals import Numeral, readings
 from chelate.readers.units import unit_at
@@ -47,8 +48,6 @@ _PATTERNS = [
         rf"[(\[]{_PERCENT}[,;] (?:[nN] ?= ?)?{_PART}{_OF}{_WHOLE}[)\]]",
         rf"{_PART}{_WORDS}{{0,2}} \({_PERCENT}\) (?:out )?of (?:the |all )?{_WHOLE}(?= [a-z]|[.,])",
         rf"{_PERCENT} \((?:[nN] ?= ?)?{_PART}\) of (?:the |all |our )?{_WHOLE}{_WORDS}? {PEOPLE}",
-        rf"{_PERCENT} of (?:the |all |our )?{_WHOLE}{_WORDS}? {PEOPLE}"
-        rf" \(n ?= ?(?!(?P=whole)\)){_PART}\)",
         rf"(?:^Of|[Oo]ut of|[Aa]mong|, of)(?: the| these| all)? {_WHOLE}{_WORDS}{{0,5}},"
         rf" (?:only )?{_PART}(?P<between>{_WORDS}{{0,5}}) \({_PERCENT}{_ENDS}",
         rf"{_WHOLE}{_WORDS}? {PEOPLE} \({_PART}{_WORDS}[,;] {_PERCENT}{_ENDS}",
@@ -64,6 +63,9 @@ _OF_A_SAMPLE = [
         rf"(?:^Of|Among)(?: the| these| all)? {_WHOLE}{_WORDS}? {PEOPLE}, {_PERCENT}",
     )
 ]
+_WITH_AN_N = re.compile(
+    rf"{_PERCENT} of (?:the |all |our )?{_WHOLE}{_WORDS}? {PEOPLE} \(n ?= ?{_PART}\)"
+)
 _ONE_IN = re.compile(rf"{_PART} in (?!(?:18|19|20)\d\d){_WHOLE} \({_PERCENT}\)")
 _AMOUNT = r"[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?|\d+(?:\.\d+)?"
 _WORKED_OUT = re.compile(
@@ -151,6 +153,13 @@ def _of_a_sample(found: re.Match[str]) -> Outcome | None:
     )
 
 
+def _with_an_n(found: re.Match[str]) -> Outcome | None:
+    """An n near the whole may count those who answered."""
+    outcome = _of_counts(found)
+    answered = _count(found["part"]) > 0.75 * _count(found["whole"])
+    return None if answered and outcome and outcome.status != "consistent" else outcome
+
+
 def _one_in(found: re.Match[str]) -> Outcome | None:
     """Prose says "2 in 3" of any share that is nearer to that than to 1 or 3 in 3."""
     part, whole = _count(found["part"]), _count(found["whole"])
@@ -163,22 +172,29 @@ def _one_in(found: re.Match[str]) -> Outcome | None:
 
 
 def _worked_out(found: re.Match[str]) -> Outcome | None:
-    """Either the percentage or the result may be the rounded one."""
-    if _GOVERNED.search(found.string, max(found.start() - 8, 0), found.start()):
+    governed = _GOVERNED.search(found.string, max(found.start() - 8, 0), found.start())
+    if governed or re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", found["whole"]):  # It may mark thousands.
         return None
     percent = readings(found["percent"])[-1]
-    part, whole = (Numeral(Decimal(found[name].replace(",", ""))) for name in ("part", "whole"))
-    exact = percent.value * whole.value / 100
+    pairs = list(product(readings(found["part"]), readings(found["whole"])))
+    fitting = [pair for pair in pairs if _is_share(percent, *pair)]
+    exact = percent.value * (fitting or pairs)[0][1].value / 100
     right = Outcome("consistent", found[0], found.start("percent"), computed=float(exact))
-    if abs(exact - part.value) < part.step or percent.stands_for(100 * part.value / whole.value):
+    if fitting:
         return right
     problem = f"it comes to {exact.normalize():f}"
     return replace(right, status="error", rule="wrong-percentage", problem=problem)
 
 
+def _is_share(percent: Numeral, part: Numeral, whole: Numeral) -> bool:
+    """Either the percentage or the part may be the rounded one."""
+    exact = percent.value * whole.value / 100
+    return abs(exact - part.value) < part.step or percent.stands_for(100 * part.value / whole.value)
+
+
 _CHECKS = (
     dict.fromkeys(_PATTERNS, _of_counts)
-    | {_ONE_IN: _one_in, _WORKED_OUT: _worked_out}
+    | {_WITH_AN_N: _with_an_n, _ONE_IN: _one_in, _WORKED_OUT: _worked_out}
     | dict.fromkeys(_OF_A_SAMPLE, _of_a_sample)
 )
 

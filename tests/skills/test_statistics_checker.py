@@ -43,6 +43,7 @@ SPELLINGS = [
     ("We found F(2, 28) = 4.20. The corresponding p value is {}, so we stop.", "0.025", "0.25"),
     ("They differed (t(28) = 2.20, d = 0.8). This was significant (p = {}).", ".036", ".001"),
     ("They differed, t(28) = 2.20. The p-value was {}. 46 people left.", ".036", ".50"),
+    ("15% of 1,200 = {}.", "180", "810"),
     ("15% of 200 = {}.", "30", "40"),
     ("So 10% of $45 is ${}, and we paid it.", "4.50", "5.50"),
     ("It occurred in 12 in 40 ({}%).", "30", "55"),
@@ -179,6 +180,9 @@ def test_doubt_is_unchecked_and_never_a_pass(check, text, rule):
         "They differed, t(28) = 2.20. The p-value was .07 after correction.",
         "They differed, t(28) = 2.20 and t(28) = 1.1. The p-value was .5. We set t = 2.5. P = 0.3.",
         "Then 5 + 20% of 50 = 15, and 20% of 50 + 5 = 15. The mean age of 15% of 200 is 40.",
+        "The correlation coefficient of 2 variables rose. Then 15% of 1.500 = 225.",
+        "The correlation coefficient was 1.5 times larger. 15% of the 200 adults (n = 198) smoked.",
+        "The median was 1.2 million (range 900,000-1,500,000).",
         "Some 2 in 3 (64%) agreed. Cases rose to 12 in 2019 (55%).",
         "The pair correlation function peaks (r = 1.32). The profile has r(0) = 1.5.",
         "The mean age was 54 (IQR 60-71), and the median stay was 54 months (range 2-8 years).",
@@ -210,6 +214,11 @@ def test_grim_is_an_error_only_when_everything_is_stated_or_configured(check):
 def test_a_padded_or_truncated_percentage_is_only_a_warning(check):
     outcome = check("We ran 21 of 36 (58.30%). Then 2 of 3 (66%) failed.")
     assert rules(outcome) == [("warning", "misrounded-percentage")] * 2
+
+
+def test_a_wrong_share_says_what_it_comes_to(check):
+    (finding,) = check("So 15% of 1,200 is 810.").findings()
+    assert finding.message.endswith("it comes to 180")
 
 
 def test_a_sum_beside_the_range_of_one_item_is_only_a_warning(check):
