@@ -45,9 +45,10 @@ _WITH_ITS_RANGE = re.compile(
     r"(?:(?: (?!of\b|chang|differ|[di][en]crea|reduc|improve|gain|loss|log|z|dev|err|squ|rank|sum"
     r"|total|cent|standard|effect|bias|shift)[a-z][-a-z]{0,15}){1,3}(?: was| is| of|:|,| =)?"
     rf"| was| is|:| ?=) ?(?P<value>{NUMBER})(?: ?± ?{NUMBER})?(?P<unit> ?[%A-Za-z]{{1,8}})?"
-    rf"(?: \(|[,;] )(?:SD ?[=,:]? ?{NUMBER}[,;] )?"
+    rf"(?:(?P<bracket> \()|[,;] )(?:SD ?[=,:]? ?{NUMBER}[,;] )?"
     r"(?:range|(?(median)(?:IQR|interquartile range)|(?!)))[,:= ]{1,3}"
     rf"(?P<low>{NUMBER}) ?(?:-|to) ?(?P<high>{NUMBER})(?P<again>(?P=unit))?(?=\)|; |\.?\s*$)"
+    r"(?(bracket)\)?)"
 )
 _LOGARITHM = re.compile(
     r"(?i)\b(?:log(?:arithm)?|ln|lg)[_ ]?\d*(?:-transformed| of(?: the)?)?[ (]*$"

@@ -221,6 +221,11 @@ def test_a_wrong_share_says_what_it_comes_to(check):
     assert finding.message.endswith("it comes to 180")
 
 
+def test_an_average_is_quoted_with_its_whole_bracket(check):
+    (finding,) = check("The median was 54 (IQR 60-71).").findings()
+    assert finding.message.startswith("median was 54 (IQR 60-71): ")
+
+
 def test_a_sum_beside_the_range_of_one_item_is_only_a_warning(check):
     assert rules(check("The mean score was 25.3 (range 1-5).")) == [("warning", "outside-interval")]
 
