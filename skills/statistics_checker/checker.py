@@ -69,7 +69,9 @@ def _in_sentence(sentence: Sentence, judge: Judge) -> Iterator[Outcome]:
     judged: set[int] = set()
     for report in reports_in(sentence.text):
         if outcome := judge(report, sentence):
-            judged |= {report.offset, report.p_offset}
+            judged.add(report.p_offset)
+            if outcome.status == "error":
+                judged.add(report.offset)
             yield outcome
     yield from check_bounds(sentence.text, judged)
     yield from check_percentages(sentence.text)

@@ -157,7 +157,8 @@ def _with_an_n(found: re.Match[str]) -> Outcome | None:
     """An n near the whole may count those who answered."""
     outcome = _of_counts(found)
     answered = _count(found["part"]) > 0.75 * _count(found["whole"])
-    return None if answered and outcome and outcome.status != "consistent" else outcome
+    doubtful = answered and outcome and outcome.status != "consistent"
+    return _of_a_sample(found) if doubtful else outcome
 
 
 def _one_in(found: re.Match[str]) -> Outcome | None:
@@ -177,19 +178,18 @@ def _worked_out(found: re.Match[str]) -> Outcome | None:
         return None
     percent = readings(found["percent"])[-1]
     pairs = list(product(readings(found["part"]), readings(found["whole"])))
-    fitting = [pair for pair in pairs if _is_share(percent, *pair)]
-    exact = percent.value * (fitting or pairs)[0][1].value / 100
+    shares = [(part, percent.value * whole.value / 100) for part, whole in pairs]
+    fitting = [exact for part, exact in shares if abs(exact - part.value) < part.step]
+    exact = fitting[0] if fitting else shares[0][1]
     right = Outcome("consistent", found[0], found.start("percent"), computed=float(exact))
     if fitting:
         return right
     problem = f"it comes to {exact.normalize():f}"
-    return replace(right, status="error", rule="wrong-percentage", problem=problem)
-
-
-def _is_share(percent: Numeral, part: Numeral, whole: Numeral) -> bool:
-    """Either the percentage or the part may be the rounded one."""
-    exact = percent.value * whole.value / 100
-    return abs(exact - part.value) < part.step or percent.stands_for(100 * part.value / whole.value)
+    wrong = replace(right, status="error", rule="wrong-percentage", problem=problem)
+    if any(percent.stands_for(100 * part.value / whole.value) for part, whole in pairs):
+        problem += ", unless the percentage was rounded"
+        return replace(wrong, status="warning", problem=problem, computed=None)
+    return wrong
 
 
 _CHECKS = (

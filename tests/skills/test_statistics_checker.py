@@ -127,6 +127,7 @@ def test_each_spelling_passes_when_right_and_fails_when_wrong(check, text, right
         ("Age correlated with height (r = 1.32).", "impossible-value"),
         ("Age correlated with height (r = 1.32, p < .01).", "impossible-value"),
         ("They were correlated, r(28) = -1.32.", "impossible-value"),
+        ("So 15.3% of the 20 patients (n = 20) died.", "grim"),
         ("The correlation coefficient was 1.32.", "impossible-value"),
         ("The median age was 54 years (IQR 60-71).", "outside-interval"),
         ("Ages varied (M = 25.3, SD = 4.1, range 30-45).", "outside-interval"),
@@ -214,6 +215,15 @@ def test_grim_is_an_error_only_when_everything_is_stated_or_configured(check):
 def test_a_padded_or_truncated_percentage_is_only_a_warning(check):
     outcome = check("We ran 21 of 36 (58.30%). Then 2 of 3 (66%) failed.")
     assert rules(outcome) == [("warning", "misrounded-percentage")] * 2
+
+
+def test_a_share_that_needs_a_rounded_percentage_is_not_checked(check):
+    outcome = check("1% of 10000 = 140.")
+    assert (outcome.checked, rules(outcome)) == (0, [("warning", "wrong-percentage")])
+
+
+def test_a_doubt_about_a_test_hides_no_impossible_value(check):
+    assert ("error", "impossible-value") in rules(check("The fit was good, R2 = 1.32, p = .01."))
 
 
 def test_a_wrong_share_says_what_it_comes_to(check):
