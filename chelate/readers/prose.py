@@ -96,11 +96,9 @@ def sentences(passage: Passage) -> Iterator[Sentence]:
 
 
 def _flattened(passage: Passage) -> Passage:
-    text = passage.text
-    ends = [offset for offset, _ in passage.marks[1:]] + [len(text)]
     lines, marks, length = [" "], [], 0
-    for (start, place), end in zip(passage.marks, ends, strict=True):
-        line = flatten(text[start:end])
+    for text, place in passage.lines():
+        line = flatten(text)
         if line := line.lstrip(" ") if lines[-1].endswith(" ") else line:
             lines.append(line)
             marks.append((length, place))

@@ -31,7 +31,7 @@ _ABOUT_A_FIT = re.compile(
     r"(?i)\b(?:variance|fit|regress|model|adjusted|explain|p ?[<=])|拟合|回归"
 )
 # A bare r is also a radius, a rate and a ratio, so its clause must speak of a correlation.
-_CORRELATION = re.compile(
+_BARE_R = re.compile(
     r"(?:(?i:\bcorrelat(?:ed|es?|ion))\b"
     r"(?! (?:length|function|radius|time|energy|hole|distance|dimension|peak|integral|range))"
     r"(?:(?!\b(?:at|distance|radius|separation)\b)[^\d().;=]){0,80}|相关[^\d().;=]{0,12})"
@@ -63,7 +63,7 @@ _INTERVAL = re.compile(
 
 
 def check_bounds(text: str, judged: Container[int]) -> Iterator[Outcome]:
-    """`judged` holds the offsets of the statistics and p-values that were checked as tests."""
+    """`judged` holds the offsets of the tests' p-values, and of the statistics found wrong."""
     about_a_fit = _ABOUT_A_FIT.search(text)
     for found in _BOUNDED.finditer(text):
         low, high, problem = next(r for i, r in enumerate(_RANGES.values(), 1) if found[i])
@@ -73,7 +73,7 @@ def check_bounds(text: str, judged: Container[int]) -> Iterator[Outcome]:
             continue
         if not any(low <= float(value) <= high for value in readings(found["value"])):
             yield Outcome("error", found[0], found.start(), "impossible-value", problem)
-    for found in _CORRELATION.finditer(text):
+    for found in _BARE_R.finditer(text):
         at = found.start("printed")
         if at not in judged and all(abs(r.value) > 1 for r in readings(found["value"])):
             yield Outcome("error", found["printed"], at, "impossible-value", _CORRELATIONS[2])
@@ -99,10 +99,11 @@ def _lies_outside(found: re.Match[str]) -> bool:
     """However its numbers are read. A range of other signs may be that of the magnitudes."""
     ends = [*readings(found["low"]), *readings(found["high"])]
     low, high = min(end.low for end in ends), max(end.high for end in ends)
-    sizes = [abs(value.value) for value in readings(found["value"])]
+    values = readings(found["value"])
+    sizes = [abs(value.value) for value in values]
     if found["unit"] and not found["again"] and not low / 10 < sizes[-1] < 10 * high:
         return False  # As in "1.2 million (range 900,000-1,500,000)".
-    inside = any(value.high >= low and value.low <= high for value in readings(found["value"]))
+    inside = any(value.high >= low and value.low <= high for value in values)
     return not (inside or any(low <= size <= high or low <= -size <= high for size in sizes))
 
 

@@ -13,7 +13,7 @@ from chelate.gates.finding import Place
 from chelate.readers.kinds import is_workbook
 from chelate.readers.pdf import open_pdf
 from chelate.readers.source import Input
-from chelate.readers.text import decode, encoding_of, start_of
+from chelate.readers.text import encoding_of, start_of
 from chelate.skill import Result
 from chelate.skill.screening import code, markup
 from chelate.skill.screening.notebook import notebook_texts
@@ -137,7 +137,7 @@ def _plain(source: Input, content: str, at: Place) -> Text:
 
 
 def _encoding(source: Input) -> str:
-    return decode(start_of(source.file, _SAMPLE), source.path)[1]
+    return encoding_of(start_of(source.file, _SAMPLE), source.path)
 
 
 def _chunks(source: Input, size: int) -> Iterator[tuple[str, int]]:
