@@ -1,6 +1,7 @@
 """Pandoc, kept from every file and address that it is not handed, and its syntax tree."""
 
 import json
+import re
 import subprocess
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -14,7 +15,11 @@ NO_ATTRIBUTES: list[Any] = ["", [], []]
 TIMEOUT_S = 100
 _MEMORY = "-M2g"
 _API_VERSION = [1, 23]
+_COLUMNS = 72
 _DIVIDER = "ChelateDividesTextsHere"
+# At each `<` of a `p < .001`, pandoc would read the rest of the text in search of a tag's end.
+_LESS_THAN = re.compile(rb"<(?<!\\<)(?<!\]\(<)(?<!\]: <)(?=[\s=]|-?\.?\d(?![^\s<>]{0,200}>))")
+_STAND_IN = "\ufdd0".encode()
 
 
 def pandoc(content: bytes, *arguments: str) -> tuple[bytes, str]:
@@ -37,8 +42,27 @@ def pandoc(content: bytes, *arguments: str) -> tuple[bytes, str]:
 
 def read(content: str | bytes, dialect: str) -> tuple[Node, str]:
     data = content.encode(errors="replace") if isinstance(content, str) else content
+    if dialect.startswith("markdown"):
+        data = _LESS_THAN.sub(_STAND_IN, data.replace(_STAND_IN, b""))
     output, messages = pandoc(data, "--verbose", f"--from={dialect}", "--to=json")
-    return json.loads(output), messages
+    tree = json.loads(output.replace(_STAND_IN, b"<") if dialect.startswith("markdown") else output)
+    for block in tree["blocks"]:
+        if block["t"] == "Para":
+            block["c"] = _in_lines(block["c"])
+    return tree, messages
+
+
+def _in_lines(inlines: list[Node]) -> list[Node]:
+    """A node for each line's worth of plain words. Every later pass costs by the node."""
+    joined: list[Node] = []
+    for inline in inlines:
+        after_a_word = len(joined) > 1 and joined[-1]["t"] == "Space" and joined[-2]["t"] == "Str"
+        if after_a_word and inline["t"] == "Str" and len(joined[-2]["c"] + inline["c"]) < _COLUMNS:
+            joined.pop()
+            joined[-1]["c"] += f" {inline['c']}"
+        else:
+            joined.append(inline)
+    return joined
 
 
 def read_each(texts: Sequence[str], dialect: str) -> list[list[Node]]:

@@ -241,3 +241,25 @@ $$T = (a + b)^2$$ {#eq-p}
 def test_a_formula_that_word_cannot_show_is_reported(trial, write):
     done = trial("latex-exporter", write("paper.md", r"$\ce{A ->[\Delta] B}$"), formats=["docx"])
     assert [finding.rule for finding in done.findings()] == ["formula-as-text"]
+
+
+def test_a_long_paragraph_keeps_every_word_in_lines_of_a_readable_length(trial, write):
+    words = " ".join(f"w{'o' * (n % 9)}rd{n}," for n in range(300))
+    done = trial(SKILL, write("long.md", f"{words} *so* {words}\n"))
+    assert f"{words} \\emph{{so}} {words}" in tex(done)
+    lines = (done.output / "export.tex").read_text().splitlines()
+    assert max(len(line) for line in lines if "ord" in line and line.endswith(",")) <= 72
+
+
+def test_a_less_than_sign_is_kept_wherever_it_stands(trial, write):
+    write("1 a.png", picture())
+    text = (
+        "---\ntitle: At p < .05\n---\nSo p<.001, $a < 2$ and `b <= 3`, \\< 4.<!-- c < 5 -->\n\n"
+        "![](<1 a.png>) <1st@example.org>\n"
+    )
+    done = trial(SKILL, write("signs.md", text))
+    written = tex(done).replace("\\textless{}", "<").replace("\\textless", "<")
+    assert done.findings() == []
+    for kept in ("At p < .05", "p<.001", "\\(a < 2\\)", "b\\ <=\\ 3", "< 4.", "mailto:1st@"):
+        assert kept in written
+    assert "c < 5" not in written
