@@ -3,11 +3,19 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from .protected import protected, reference_lists
 from .traces import Trace, traces_in
 
 _BLANK_LINES = re.compile(r"\n*")
+
+
+class Piece(NamedTuple):
+    """A stretch of the copy: the text from `start` on as far as a trace, and its replacement."""
+
+    start: int
+    text: str
 
 
 def find(
@@ -31,24 +39,24 @@ def find(
     return chosen
 
 
-def edit(text: str, traces: Sequence[Trace]) -> str:
-    pieces: list[str] = []
+def edit(text: str, traces: Sequence[Trace]) -> list[Piece]:
+    pieces: list[Piece] = []
     done, at_line_start = 0, True
     for trace in traces:
         if trace.replacement is None:
             continue
         kept = text[done : trace.start] + trace.replacement
         at_line_start = kept.endswith("\n") if kept else at_line_start
-        done = trace.end
+        start, done = done, trace.end
         if trace.rule == "chat-leftover" and text[done : done + 1] in ("\n", ""):
             kept = kept.rstrip(" ")
             if at_line_start:  # The line goes too, and a whole paragraph takes its gap along.
-                alone = "".join([*pieces[-2:], kept])[-2:].strip("\n") == ""
+                alone = "".join([*(p.text[-2:] for p in pieces[-2:]), kept])[-2:].strip("\n") == ""
                 gap = _BLANK_LINES.match(text, done)
                 breaks = len(gap[0]) if gap else 0
                 done += breaks if alone else min(breaks, 1)
-        pieces.append(kept)
-    return "".join([*pieces, text[done:]])
+        pieces.append(Piece(start, kept))
+    return [*pieces, Piece(done, text[done:])]
 
 
 def _mask(text: str, spans: Iterable[tuple[int, int]]) -> bytearray:

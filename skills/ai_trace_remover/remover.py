@@ -5,7 +5,6 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
-from difflib import unified_diff
 from pathlib import PurePosixPath
 
 from chelate.readers.documents.notebook import MAX_NOTEBOOK_BYTES, Notebook
@@ -14,6 +13,7 @@ from chelate.readers.includes import LATEX_SUFFIXES
 from chelate.readers.text import decode
 from chelate.skill import Job, Place, Result, SkillOptions, Unverifiable
 
+from .diff import unified
 from .editing import edit, find
 from .traces import Rule, Trace
 from .word import WordFile
@@ -100,14 +100,11 @@ class _Cleaner:
             self._edits += trace.replacement is not None
             if self._found[trace.rule] <= MOST_ALIKE:
                 self._report(trace, text, start)
-        cleaned = edit(text, traces)
+        pieces = edit(text, traces)
+        cleaned = "".join(piece.text for piece in pieces)
         if cleaned != text:
             name = f"{start.path} (cell {start.cell})" if start.cell else str(start.path)
-            old, new = (re.findall(".*\n|.+", version) for version in (text, cleaned))
-            for line in unified_diff(old, new, f"a/{name}", f"b/{name}"):
-                self._diff.append(
-                    line if line[-1] == "\n" else f"{line}\n\\ No newline at end of file\n"
-                )
+            self._diff += unified(text, pieces, name)
         return cleaned, traces
 
     def _report(self, trace: Trace, text: str, at: Place) -> None:

@@ -1,4 +1,5 @@
 import json
+import random
 import re
 import shutil
 import subprocess
@@ -130,7 +131,22 @@ LOOSE = [
 def test_no_mix_of_traces_changes_what_must_be_kept(pieces, latex):
     text = " ".join(pieces)
     kept = re.compile("|".join(map(re.escape, KEPT)))
-    assert kept.findall(edit(text, find(text, latex=latex, filler=True))) == kept.findall(text)
+    edited = "".join(piece.text for piece in edit(text, find(text, latex=latex, filler=True)))
+    assert kept.findall(edited) == kept.findall(text)
+
+
+@pytest.mark.skipif(not shutil.which("git"), reason="git is not installed")
+@pytest.mark.parametrize("seed", range(25))
+def test_the_diff_gives_the_copy_and_leaves_other_lines_alone(trial, write, seed):
+    chance = random.Random(seed)
+    traces = ["I hope this helps!", "We delve into it.", "It is worth\nnoting that it swung."]
+    lines = [*chance.choices([*traces, *["", "It is plain."] * 6], k=2 * seed), traces[seed % 2]]
+    chance.shuffle(lines)
+    file = write("a.md", "\n".join(lines) + "\n" * chance.randrange(3))
+    output = trial("ai-trace-remover", file).output
+    subprocess.run(["git", "apply", output / "changes.diff"], cwd=file.parent, check=True)
+    assert file.read_text() == (output / "a.md").read_text()
+    assert "-It is plain." not in (output / "changes.diff").read_text()
 
 
 def test_real_papers_hold_no_leftovers(trial, corpus):
