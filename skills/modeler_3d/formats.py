@@ -90,7 +90,9 @@ def _bare(part: Trimesh) -> Trimesh:
     as_text = isinstance(faces, dict)
     name = next(n for n in (faces if as_text else faces.dtype.names) if n.startswith("vertex_ind"))
     points = np.column_stack([elements["vertex"]["data"][axis] for axis in "xyz"]).astype(float)
-    return mesh_of(points, faces[name] if as_text else faces[name]["f1"])
+    polygons = faces[name] if as_text else faces[name]["f1"]
+    sides = np.array([len(polygon) for polygon in polygons])
+    return mesh_of(points, np.concatenate(polygons).astype(np.int64), sides)
 
 
 def join(meshes: list[Trimesh]) -> Trimesh:

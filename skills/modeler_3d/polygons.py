@@ -1,19 +1,22 @@
 """Polygons as triangles. trimesh would cut a concave one into triangles that overlap."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
-
 import numpy as np
 from manifold3d import triangulate  # type: ignore[import-not-found]
 from numpy.typing import NDArray
 from trimesh import Trimesh
 
 
-def mesh_of(points: NDArray[np.float64], polygons: Iterable[Sequence[int]]) -> Trimesh:
-    by_sides = defaultdict(list)
-    for corners in polygons:
-        by_sides[len(corners)].append(corners)
-    faces = [_triangles(points, np.array(group)) for group in by_sides.values()]
+def mesh_of(
+    points: NDArray[np.float64], corners: NDArray[np.int64], sides: NDArray[np.int64]
+) -> Trimesh:
+    """`corners` has every polygon's in turn, and `sides` says how many each one has."""
+    order = np.argsort(sides, kind="stable")
+    counts, firsts = np.unique(sides[order], return_index=True)
+    starts = np.split((np.cumsum(sides) - sides)[order], firsts)[1:]
+    faces = [
+        _triangles(points, corners[group[:, None] + np.arange(count)])
+        for count, group in zip(counts, starts, strict=True)
+    ]
     return Trimesh(points, np.concatenate(faces) if faces else None, process=False)
 
 

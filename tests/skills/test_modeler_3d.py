@@ -125,6 +125,13 @@ def test_obj_negative_indices_count_back_from_their_face(trial, write):
     assert facts(run)["volume"] == pytest.approx(36 + 4.5)
 
 
+def test_obj_polygons_of_several_sizes_keep_their_own_corners(trial, write):
+    points = "v 0 0 0\nv 3 0 0\nv 3 3 0\nv 0 3 0\nv 1 1 2\n"
+    faces = "f 1/1 2/1 5/1\nf 2//1 3//1 5//1\nf 4 3 \\\n2 1\nf 3 4 5\nf 4 1 5\n"
+    measured = facts(trial(SKILL, write("pyramid.obj", points + faces)))
+    assert (measured["triangles"], measured["volume"]) == (6, pytest.approx(6))
+
+
 @pytest.mark.parametrize("order", ["1 2 3 4 5 6", "1 6 5 4 3 2"])
 def test_concave_polygon_has_its_true_area(trial, write, order):
     corners = [(2, 0), (2, 1), (1, 1), (1, 2), (0, 2), (0, 0)]
@@ -132,7 +139,7 @@ def test_concave_polygon_has_its_true_area(trial, write, order):
     assert facts(trial(SKILL, write("ell.obj", text)))["area"] == pytest.approx(3)
 
 
-@pytest.mark.parametrize("last", ["f 1 2 9", "f 1 2", "f 0 1 2", "v 1,5 0 0"])
+@pytest.mark.parametrize("last", ["f 1 2 9", "f 1 2", "f 0 1 2", "v 1,5 0 0", "f", "f 1 2 -4"])
 def test_bad_obj_statement_is_named_by_line(trial, write, last):
     (error,) = trial(SKILL, write("bad.obj", f"v 0 0 0\nv 1 0 0\nv 0 1 0\n{last}\n")).findings()
     assert (error.severity, error.path, error.line) == ("error", "bad.obj", 4)
