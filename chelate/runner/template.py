@@ -26,6 +26,7 @@ def main(control: socket.socket) -> None:
     signal.set_wakeup_fd(alarm.fileno())
     signal.signal(signal.SIGCHLD, lambda *_: None)
     gc.freeze()  # Collections in a child would otherwise copy the shared pages.
+    gc.set_threshold(20_000)  # A parsed document is many new objects, and none is garbage.
     gc.enable()
     while True:
         ready, _, _ = select.select([control, wakeup], [], [])
