@@ -76,37 +76,42 @@ def _colours(count: int) -> list[Any]:
     return list(PALETTE[:count] if count <= len(PALETTE) else sns.color_palette("viridis", count))
 
 
-def _half_width(values: pd.Series, panel: Panel) -> float:
+def _half_width(sd: Any, count: Any, panel: Panel) -> Any:
+    """Of one mean's interval, or of an array of them."""
     if panel.interval == "sd":
-        return float(values.std())
-    factor = stats.t.ppf(0.975, len(values) - 1) if panel.interval == "ci" else 1
-    return float(factor * values.sem())
+        return sd
+    factor = stats.t.ppf(0.975, count - 1) if panel.interval == "ci" else 1
+    return factor * sd / np.sqrt(count)
 
 
-def _averaging(rows: pl.DataFrame, panel: Panel) -> tuple[Any, str]:
-    """seaborn's `errorbar` and its caption. Its own interval is a random bootstrap."""
-    if not rows.select(pl.exclude("y")).is_duplicated().any():
-        return None, ""
+def _averaging(rows: pl.DataFrame, panel: Panel) -> str:
+    """The caption, if there is anything to average."""
+    repeats = rows.select(pl.exclude("y")).is_duplicated().any()
+    return f"Means, with {_INTERVALS[panel.interval]}." if repeats else ""
 
-    def interval(values: pd.Series) -> tuple[float, float]:
-        half = _half_width(values, panel)
-        return values.mean() - half, values.mean() + half
 
-    return interval, f"Means, with {_INTERVALS[panel.interval]}."
+def _means(rows: pl.DataFrame, panel: Panel) -> pl.DataFrame:
+    """seaborn would average each `x` on its own, and its interval is a random bootstrap."""
+    keys, y = rows.drop("y").columns, pl.col("y")
+    means = rows.group_by(keys).agg(y.mean(), sd=y.std(), count=pl.len()).sort(keys)
+    error = _half_width(means["sd"].to_numpy(), means["count"].to_numpy(), panel)
+    return means.with_columns(error=pl.Series(error))
+
+
+def _coloured(data: pd.DataFrame) -> list[tuple[pd.DataFrame, Any]]:
+    parts = [part for _, part in data.groupby("group")] if "group" in data else [data]
+    return list(zip(parts, _colours(len(parts)), strict=True))
 
 
 def _line(axes: Axes, rows: pl.DataFrame, panel: Panel) -> str:
-    interval, caption = _averaging(rows, panel) if panel.sort else (None, "")
+    caption = _averaging(rows, panel) if panel.sort else ""
+    mapping = _mapping(axes, _means(rows, panel) if caption else rows)
     few = "group" in rows and rows["group"].n_unique() <= len(PALETTE)
-    sns.lineplot(
-        **_mapping(axes, rows),
-        x="x",
-        y="y",
-        style="group" if few else None,
-        sort=panel.sort,
-        estimator="mean" if interval else None,
-        errorbar=interval,
-    )
+    style = "group" if few else None
+    sns.lineplot(**mapping, x="x", y="y", style=style, sort=panel.sort, estimator=None)
+    for part, colour in _coloured(mapping["data"]) if caption else []:
+        low, high = part["y"] - part["error"], part["y"] + part["error"]
+        axes.fill_between(part["x"].to_numpy(), low, high, color=colour, alpha=0.2)
     return caption
 
 
@@ -128,8 +133,13 @@ def _scatter(axes: Axes, rows: pl.DataFrame, panel: Panel) -> str:
 
 
 def _bar(axes: Axes, rows: pl.DataFrame, panel: Panel) -> str:
-    interval, caption = _averaging(rows, panel)
-    sns.barplot(**_mapping(axes, rows), x="x", y="y", errorbar=interval, saturation=1)
+    def interval(values: pd.Series) -> tuple[float, float]:
+        half = _half_width(values.std(), len(values), panel)
+        return values.mean() - half, values.mean() + half
+
+    caption = _averaging(rows, panel)
+    errorbar = interval if caption else None
+    sns.barplot(**_mapping(axes, rows), x="x", y="y", errorbar=errorbar, saturation=1)
     return caption
 
 
@@ -162,17 +172,13 @@ def _histogram(axes: Axes, rows: pl.DataFrame, panel: Panel) -> str:
 
 
 def _errorbar(axes: Axes, rows: pl.DataFrame, panel: Panel) -> str:
-    interval, caption = _averaging(rows, panel)
-    if not panel.error and not interval:
+    caption = f"Error bars are ± {panel.error}." if panel.error else _averaging(rows, panel)
+    if not caption:
         raise Unverifiable(
             "`errorbar` needs an `error` column, or several rows for each `x`", rule="bad-spec"
         )
-    data = _mapping(axes, rows)["data"]
-    parts = [part for _, part in data.groupby("group")] if "group" in rows else [data]
-    for index, (part, colour) in enumerate(zip(parts, _colours(len(parts)), strict=True)):
-        if not panel.error:
-            averages = {"y": "mean", "error": lambda values: _half_width(values, panel)}
-            part = part.groupby("x")["y"].agg(**averages).reset_index()
+    parts = _coloured(_mapping(axes, rows if panel.error else _means(rows, panel))["data"])
+    for index, (part, colour) in enumerate(parts):
         x = part["x"]
         if rows["x"].dtype == pl.Enum:
             axes.set_xticks(range(len(x.cat.categories)), x.cat.categories)
@@ -180,7 +186,7 @@ def _errorbar(axes: Axes, rows: pl.DataFrame, panel: Panel) -> str:
             x = x.cat.codes + 0.5 * ((index + 0.5) / len(parts) - 0.5)
         marker = _MARKERS[index % len(_MARKERS)]
         axes.errorbar(x, part["y"], part["error"], fmt=marker, color=colour, capsize=2)
-    return f"Error bars are ± {panel.error}." if panel.error else caption
+    return caption
 
 
 _CHARTS: dict[str, Callable[[Axes, pl.DataFrame, Panel], str]] = {

@@ -88,6 +88,14 @@ def test_bars_are_means_in_numeric_order_with_the_stated_interval(chart, interva
     assert axes.lines[1].get_ydata() == pytest.approx([6 - half, 6 + half], abs=0.001)
 
 
+def test_a_lines_band_is_the_interval_of_each_mean(chart):
+    text = "x,y\n10,4\n2,1\n10,8\n2,3\n"
+    axes, _ = chart(text, kind="line", x="x", y="y", interval="se")
+    (band,) = axes.collections[0].get_paths()
+    assert axes.lines[0].get_xydata().tolist() == [[2, 2], [10, 6]]
+    assert set(map(tuple, band.vertices.round(9))) == {(2, 1), (2, 3), (10, 4), (10, 8)}
+
+
 def test_log_axis_leaves_means_arithmetic_and_reports_what_it_drops(chart):
     axes, result = chart(
         "x,y\n1,1\n1,100\n2,0\n2,5\n3,\n4,1e308\n", kind="line", x="x", y="y", log_y=True
