@@ -1,6 +1,7 @@
 """Charts of a table."""
 
 from collections.abc import Callable
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,7 @@ _INTERVALS = {
 _MARKERS = "osD^vPX<"
 _MANY_POINTS = 20_000
 """More than this are drawn as pixels even in a PDF, which would otherwise be slow to open."""
+_LAYERS = 20
 _MAX_CELLS = 4_000_000
 _INCHES_PER_LETTER = 0.07
 
@@ -116,19 +118,22 @@ def _line(axes: Axes, rows: pl.DataFrame, panel: Panel) -> str:
 
 
 def _scatter(axes: Axes, rows: pl.DataFrame, panel: Panel) -> str:
-    many = rows.height > _MANY_POINTS
-    # A marker for each point of a large table is slow, and cannot be made out.
-    shaped = "group" in rows and not many and rows["group"].n_unique() <= len(_MARKERS)
-    sns.scatterplot(
-        **_mapping(axes, rows),
-        x="x",
-        y="y",
-        style="group" if shaped else None,
-        s=2 if many else 14,
-        linewidth=0,
-        alpha=0.8,
-        rasterized=many,
-    )
+    if rows.height > _MANY_POINTS:
+        return _cloud(axes, rows)
+    shaped = "group" in rows and rows["group"].n_unique() <= len(_MARKERS)
+    style = "group" if shaped else None
+    sns.scatterplot(**_mapping(axes, rows), x="x", y="y", style=style, s=14, linewidth=0, alpha=0.8)
+    return ""
+
+
+def _cloud(axes: Axes, rows: pl.DataFrame) -> str:
+    """Dots of one colour are drawn far faster. Groups take turns, so that none hides the rest."""
+    if rows["x"].dtype == pl.Enum:
+        axes.xaxis.update_units(levels(rows["x"]))  # type: ignore[no-untyped-call]
+    parts = _coloured(_mapping(axes, rows)["data"])
+    for layer, (part, colour) in product(range(_LAYERS), parts):
+        x, y = (part[name].to_numpy()[layer::_LAYERS] for name in "xy")
+        axes.plot(x, y, "o", color=colour, ms=1.4, mew=0, alpha=0.8, rasterized=True)
     return ""
 
 
@@ -177,7 +182,11 @@ def _errorbar(axes: Axes, rows: pl.DataFrame, panel: Panel) -> str:
         raise Unverifiable(
             "`errorbar` needs an `error` column, or several rows for each `x`", rule="bad-spec"
         )
-    parts = _coloured(_mapping(axes, rows if panel.error else _means(rows, panel))["data"])
+    bars = rows if panel.error else _means(rows, panel)
+    if bars.height > _MANY_POINTS:
+        message = f"there are {bars.height:,} error bars, and a chart holds {_MANY_POINTS:,}"
+        raise Unverifiable(message, hint="Draw a `line` instead.", rule="limit")
+    parts = _coloured(_mapping(axes, bars)["data"])
     for index, (part, colour) in enumerate(parts):
         x = part["x"]
         if rows["x"].dtype == pl.Enum:
@@ -259,13 +268,14 @@ def _slant_if_crowded(axes: Axes) -> None:
 def _legend(axes: Axes, groups: list[str], title: str | None) -> None:
     """Beside the chart, where it hides no data."""
     legend = axes.get_legend()
-    handles: list[Any] = legend.legend_handles if legend else axes.containers
+    handles: Any = legend.legend_handles if legend else axes.containers or axes.lines
     axes.legend(
-        handles,
+        handles[: len(groups)],
         groups,
         title=title,
         loc="upper left",
         bbox_to_anchor=(1, 1),
         ncols=-(-len(groups) // 14),
         fontsize="small",
+        markerscale=3 if axes.lines and axes.lines[0].get_rasterized() else 1,
     )

@@ -96,6 +96,23 @@ def test_a_lines_band_is_the_interval_of_each_mean(chart):
     assert set(map(tuple, band.vertices.round(9))) == {(2, 1), (2, 3), (10, 4), (10, 8)}
 
 
+def test_a_large_scatter_draws_every_point_in_its_groups_colour(chart):
+    rows = [(n, n % 7, "ab"[n % 3 == 0]) for n in range(1, 20_002)]
+    text = "x,y,g\n" + "".join(f"{x},{y},{g}\n" for x, y, g in rows)
+    axes, _ = chart(text, kind="scatter", x="x", y="y", group="g")
+    legend = axes.get_legend()
+    pairs = zip(legend.legend_handles, legend.texts, strict=True)
+    names = {handle.get_color(): label.get_text() for handle, label in pairs}
+    drawn = [(x, y, names[line.get_color()]) for line in axes.lines for x, y in line.get_xydata()]
+    assert sorted(drawn) == rows
+
+
+def test_too_many_error_bars_are_refused(trial, write):
+    table = write("t.csv", "x,y,e\n" + "".join(f"{n},1,1\n" for n in range(20_001)))
+    (finding,) = trial("sci-visualizer", table, kind="errorbar", x="x", y="y", error="e").findings()
+    assert (finding.severity, finding.rule) == ("unchecked", "limit")
+
+
 def test_log_axis_leaves_means_arithmetic_and_reports_what_it_drops(chart):
     axes, result = chart(
         "x,y\n1,1\n1,100\n2,0\n2,5\n3,\n4,1e308\n", kind="line", x="x", y="y", log_y=True
