@@ -1,7 +1,7 @@
 """What a skill's function is given."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Generic, Literal, TypeVar
@@ -19,6 +19,7 @@ class SkillOptions(BaseModel):
 
 
 OptionsT = TypeVar("OptionsT", bound=SkillOptions)
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,12 @@ class Job(Generic[OptionsT]):
     def input(self) -> Input:
         (only,) = self.inputs
         return only
+
+    def through(self, items: Iterable[T], text: str) -> Iterator[T]:
+        """The items, with progress reported at each."""
+        for item in items:
+            self.progress(text)
+            yield item
 
     @property
     def offline(self) -> bool:

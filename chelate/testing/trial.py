@@ -20,6 +20,8 @@ class Trial:
     result: Result
     output: Path
     reads: dict[str, Path | None]
+    progress: list[str]
+    """Each report of progress."""
 
     @property
     def checked(self) -> int:
@@ -60,13 +62,14 @@ def try_skill(
             other = Input(other.absolute().relative_to(files.root).as_posix(), other, files)
         sources.append(other)
     output.mkdir(parents=True, exist_ok=True)
+    progress: list[str] = []
     job = Job(
         inputs=sources,
         options=code.options.model_validate(options or {}),
         output=output,
         files=files,
         store=output.with_name(f"{output.name}-store"),
-        progress=lambda _: None,
+        progress=progress.append,
         python=sys.executable,
         gates=gates,
         process=process,
@@ -74,4 +77,4 @@ def try_skill(
     job.store.mkdir(exist_ok=True)
     result = call(code, job)
     status, _ = verdict(result.findings, sum(result.counts.values()), found.manifest.checks)
-    return Trial(status, result, output, files.reads)
+    return Trial(status, result, output, files.reads, progress)

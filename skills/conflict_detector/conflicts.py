@@ -19,7 +19,10 @@ _PLAIN = REGISTRY.Unit("")
 _SAME_DEGREE = {REGISTRY.Unit("kelvin"), REGISTRY.Unit("degC")}
 
 
-def compare_all(stated: Iterable[Stated], family: Mapping[str, str], result: Result) -> None:
+def rivals(
+    stated: Iterable[Stated], family: Mapping[str, str]
+) -> Iterator[tuple[Statement, Stated, str | None]]:
+    """The pairs to compare, each with the reason, if any, why the two may differ by right."""
     quantities: dict[tuple[object, ...], list[Stated]] = defaultdict(list)
     for path, statement in stated:
         dimensions = (statement.unit or _PLAIN).dimensionality
@@ -33,13 +36,13 @@ def compare_all(stated: Iterable[Stated], family: Mapping[str, str], result: Res
         for group in alike.values():
             varies = _varies([statement for _, statement in group])
             for first, (path, second) in _pairs(group, family):
-                _compare(first, second, path, varies or _doubt(first, second), result)
+                yield first, (path, second), varies or _doubt(first, second)
         # "The period was 2 s" and "the pendulum swung with a period of 3 s" may be one thing.
         plain = alike.pop(frozenset(), [])
         worded = [group[0] for context, group in alike.items() if not _sets_a_case(context)]
         if plain and len(worded) == 1:
-            for first, (path, second) in _pairs([plain[0], *worded], family):
-                _compare(first, second, path, "the two sentences are worded differently", result)
+            for pair in _pairs([plain[0], *worded], family):
+                yield *pair, "the two sentences are worded differently"
 
 
 def _pairs(
@@ -60,9 +63,8 @@ def _pairs(
         yield next((pair for pair in pairs if _agree(pair[0], pair[1][1])), pairs[-1])
 
 
-def _compare(
-    first: Statement, second: Statement, path: str, doubt: str | None, result: Result
-) -> None:
+def compare(first: Statement, other: Stated, doubt: str | None, result: Result) -> None:
+    path, second = other
     if _agree(first, second):
         result.checked(path)
         return

@@ -18,7 +18,7 @@ from chelate.skill.values import NoValue, load, look_up, numbers_in
 
 from .backing import Outputs, claim_text, result_numbers
 from .claims import Claim, Printed, occurrences
-from .conflicts import compare_all
+from .conflicts import compare, rivals
 from .statements import statements_in
 from .versions import families
 
@@ -42,7 +42,9 @@ def run(job: Job[Options]) -> Result:
             with result.reading(source.path):
                 documents[source.path] = flat_passages(read_manuscript(source, result))
     stated = ((path, s) for path, passages in documents.items() for s in statements_in(passages))
-    compare_all(stated, families(documents), result)
+    pairs = rivals(job.through(stated, "reading numbers"), families(documents))
+    for first, second, doubt in job.through(pairs, "comparing numbers"):
+        compare(first, second, doubt, result)
     claimed = _Claims(job, documents, result).check_all()
     if values := [value for source in job.inputs for value in _results_in(source)]:
         _account(documents, claimed, Outputs(values), job, result)
@@ -128,9 +130,8 @@ def _account(
     """List the numbers that nothing backs, and offer claims for those that an output does."""
     offers: list[dict[str, str]] = []
     for path, passages in documents.items():
-        job.progress(path)
         unbacked, backed = [], []
-        for printed in result_numbers(passages):
+        for printed in job.through(result_numbers(passages), path):
             if (printed.place, printed.text) in claimed:
                 continue
             if candidates := outputs.behind(printed):

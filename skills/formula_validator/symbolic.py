@@ -1,5 +1,6 @@
 """The last layer: SymPy, given trees that are built node by node, under a limit on CPU time."""
 
+import gc
 import signal
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -44,18 +45,23 @@ class OutOfTime(BaseException):
 
 @contextmanager
 def time_limit(seconds: float) -> Iterator[None]:
-    """CPU time, so that a busy machine gives the same answers."""
+    """CPU time, so that a busy machine gives the same answers.
+
+    Garbage waits, since one collection beside a very long document can take all of that time.
+    """
 
     def expire(*_: object) -> None:
         raise OutOfTime
 
     previous = signal.signal(signal.SIGVTALRM, expire)
+    gc.disable()
     signal.setitimer(signal.ITIMER_VIRTUAL, seconds, 0.2)
     try:
         yield
     finally:
         signal.setitimer(signal.ITIMER_VIRTUAL, 0)
         signal.signal(signal.SIGVTALRM, previous)
+        gc.enable()
 
 
 def proves(left: Node, right: Node, *, thorough: bool) -> bool:

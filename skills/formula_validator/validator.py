@@ -51,7 +51,9 @@ def run(job: Job[Options]) -> Result:
         _Report(result, None, job).judge([formula], Declarations([], units))
     for source in job.inputs:
         passages = visible(read_manuscript(source, result))
-        formulas = list(find_formulas(passages, from_pdf=source.converted))
+        formulas = list(
+            job.through(find_formulas(passages, from_pdf=source.converted), source.path)
+        )
         declarations = Declarations(passages if formulas else [], units)
         _Report(result, source.path, job).judge(formulas, declarations)
     fold_alike(result, most=1000)

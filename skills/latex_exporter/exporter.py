@@ -108,7 +108,9 @@ def _manuscript(source: Input, job: Job[Options], warn: Warn) -> Node | None:
         return keep_picture(find_picture(source, name, document.included), job.output)
 
     try:
+        job.progress(f"converting {source.path}")
         tree = as_tree(source, document, warn)
+        job.progress(f"setting the references of {source.path}")
         _start_headings_at_one(tree)
         # Other fields could name files to read, or hold TeX for the preamble.
         tree["meta"] = _title_page(tree["meta"])
@@ -174,5 +176,7 @@ def _write(tree: Node, wanted: Format, job: Job[Options], warn: Warn) -> None:
         file.write_bytes(write_office(tree, wanted, job.output, warn))
         return
     file.write_bytes(write_tex(tree, slides=wanted == "slides"))
-    if job.options.compile and (error := compile_tex(file)):
-        raise Unverifiable(f"{file.name} did not compile cleanly: {error}", rule="not-compiled")
+    if job.options.compile:
+        job.progress(f"compiling {file.name}")
+        if error := compile_tex(file):
+            raise Unverifiable(f"{file.name} did not compile cleanly: {error}", rule="not-compiled")

@@ -1,6 +1,7 @@
 """Runs every check over a manuscript, and reports what each came to."""
 
 from collections.abc import Iterator
+from itertools import chain
 
 from pydantic import Field
 
@@ -35,7 +36,7 @@ class Options(SkillOptions):
 def run(job: Job[Options]) -> Result:
     result = Result()
     statistics = []
-    for sentence, outcome in _outcomes(read_manuscript(job.input, result), job.options):
+    for sentence, outcome in _outcomes(read_manuscript(job.input, result), job):
         at = sentence.place(outcome.offset)
         if outcome.computed is not None:
             result.checked(job.input.path)
@@ -51,17 +52,17 @@ def run(job: Job[Options]) -> Result:
     return result
 
 
-def _outcomes(document: Document, options: Options) -> Iterator[tuple[Sentence, Outcome]]:
-    passages = flat_passages(document)
-    paragraphs = [list(sentences(passage)) for passage in passages]
-    methods = Methods(sentence for paragraph in paragraphs for sentence in paragraph)
+def _outcomes(document: Document, job: Job[Options]) -> Iterator[tuple[Sentence, Outcome]]:
+    passages, options, path = flat_passages(document), job.options, job.input.path
+    paragraphs = [list(sentences(passage)) for passage in job.through(passages, path)]
+    methods = Methods(job.through(chain.from_iterable(paragraphs), path))
     judge = Judge(methods, options.alpha, options.one_tailed)
     grim = Grim(options.items, options.n, any(WHOLE_NUMBERS.search(p.text) for p in passages))
     for paragraph in paragraphs:
-        for sentence in with_their_p_values(paragraph):
+        for sentence in job.through(with_their_p_values(paragraph), path):
             yield from ((sentence, outcome) for outcome in _in_sentence(sentence, judge))
         yield from grim.check(paragraph)
-    yield from check_tables(passages, judge)
+    yield from job.through(check_tables(passages, judge), path)
     yield from check_pasted(document, judge)
 
 
