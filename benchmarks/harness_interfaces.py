@@ -4,7 +4,7 @@ import json
 import os
 import re
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -30,7 +30,7 @@ class Interface:
     def pipeline(self, force: bool) -> Any:
         raise NotImplementedError
 
-    def run(self, skill: str, path: str, options: Mapping[str, str]) -> Any:
+    def run(self, skill: str, paths: Sequence[str], options: Mapping[str, Any]) -> Any:
         raise NotImplementedError
 
     def report(self, answer: Any) -> Any:
@@ -41,17 +41,19 @@ class CommandLine(Interface):
     def pipeline(self, force: bool) -> str:
         return command(CHELATE, "pipeline", "--json", *(["--force"] * force), cwd=self.root)
 
-    def run(self, skill: str, path: str, options: Mapping[str, str]) -> str:
+    def run(self, skill: str, paths: Sequence[str], options: Mapping[str, Any]) -> str:
         pairs = (f"--set={key}={json.dumps(value)}" for key, value in options.items())
-        return command(CHELATE, "run", skill, "--input", path, *pairs, "--json", cwd=self.root)
+        inputs = (f"--input={path}" for path in paths)
+        return command(CHELATE, "run", skill, *inputs, *pairs, "--json", cwd=self.root)
 
 
 class Python(Interface):
     def pipeline(self, force: bool) -> api.Report:
         return api.pipeline(self.root, force=force)
 
-    def run(self, skill: str, path: str, options: Mapping[str, str]) -> api.Report:
-        return api.run(skill, self.root / path, options=options, root=self.root)
+    def run(self, skill: str, paths: Sequence[str], options: Mapping[str, Any]) -> api.Report:
+        files = (self.root / path for path in paths)
+        return api.run(skill, *files, options=options, root=self.root)
 
     def report(self, answer: api.Report) -> Any:
         return answer.model_dump()
@@ -66,8 +68,8 @@ class Mcp(Interface):
     def pipeline(self, force: bool) -> str:
         return self._call("pipeline_start", force=force)
 
-    def run(self, skill: str, path: str, options: Mapping[str, str]) -> str:
-        return self._call("run_skill", skill=skill, inputs=[path], options=dict(options))
+    def run(self, skill: str, paths: Sequence[str], options: Mapping[str, Any]) -> str:
+        return self._call("run_skill", skill=skill, inputs=list(paths), options=dict(options))
 
     def report(self, answer: str) -> Any:
         (file,) = re.findall(r"^The whole report: (.*)", answer, re.MULTILINE)

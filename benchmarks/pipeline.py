@@ -1,6 +1,6 @@
 """The pipeline beside Snakemake and DVC, which call the same skill functions directly.
 
-Usage: pipeline.py [gates] [files] [notebook] [cold] [commands]
+Usage: pipeline.py [gates] [files] [steps] [notebook] [cold] [commands]
 """
 
 import json
@@ -12,9 +12,10 @@ from collections.abc import Callable
 from functools import partial
 from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import nbformat
+import tomlkit
 import yaml
 from harness import CHELATE, PEERS, QUIET_SECONDS, Side, bench, command, compare
 from harness_interfaces import Interface, interfaces
@@ -59,19 +60,25 @@ def lay(root: Path, files: dict[str, str]) -> None:
         (root / name).write_text(text)
 
 
+class Rule(NamedTuple):
+    command: str
+    inputs: list[str]
+    output: str
+
+
 class Contest:
-    """A project, copied for each side. `jobs` gives each result's skill and inputs."""
+    """A project, copied for each side. Its answer is the text of each rule's output."""
 
     def __init__(
         self,
         folder: Path,
         ours: dict[str, Interface],
         files: dict[str, str],
-        jobs: dict[str, list[str]],
+        rules: dict[str, Rule],
     ) -> None:
         self.roots = {name: folder / name for name in ("Snakemake", "DVC")}
         self.ours = ours
-        self.jobs = jobs
+        self.rules = rules
         for root in [*self.roots.values(), *(interface.root for interface in ours.values())]:
             lay(root, files)
         self._set_up_peers()
@@ -89,11 +96,13 @@ class Contest:
             return Side(lambda: work(force), prepare, read)
 
         ours = {
-            name: side(each.root, each.pipeline, lambda answer, e=each: tally(e.report(answer)))
+            name: side(
+                each.root, each.pipeline, lambda answer, e=each: self._ours(e.report(answer))
+            )
             for name, each in self.ours.items()
         }
         peers = {
-            name: side(self.roots[name], work, lambda _, name=name: self._answers(name))
+            name: side(self.roots[name], work, lambda _, name=name: self._theirs(self.roots[name]))
             for name, work in (("Snakemake", self._snakemake), ("DVC", self._dvc))
         }
         compare(title, ours, peers, target=0.5, rounds=rounds)
@@ -106,39 +115,58 @@ class Contest:
         command(PEERS / "dvc", "repro", "--quiet", *(["--force"] * force), cwd=self.roots["DVC"])
 
     def _set_up_peers(self) -> None:
-        targets = {name: f"out/{name}.json" for name in self.jobs}
-        lines = {
-            n: f"{GATE} {n.partition('@')[0]} {targets[n]} {' '.join(paths)}"
-            for n, paths in self.jobs.items()
-        }
-        rules = [f"rule all:\n    input: {list(targets.values())}\n"]
+        rules = [f"rule all:\n    input: {[rule.output for rule in self.rules.values()]}\n"]
         rules += [
-            f"rule:\n  input: {paths}\n  output: {targets[name]!r}\n  shell: {lines[name]!r}\n"
-            for name, paths in self.jobs.items()
+            f"rule:\n  input: {rule.inputs}\n  output: {rule.output!r}\n  shell: {rule.command!r}\n"
+            for rule in self.rules.values()
         ]
         lay(self.roots["Snakemake"], {"Snakefile": "\n".join(rules)})
         stages = {
-            name.replace("@", "-"): {"cmd": lines[name], "deps": paths, "outs": [targets[name]]}
-            for name, paths in self.jobs.items()
+            name.replace("@", "-"): {
+                "cmd": rule.command,
+                "deps": rule.inputs,
+                "outs": [rule.output],
+            }
+            for name, rule in self.rules.items()
         }
         lay(self.roots["DVC"], {"dvc.yaml": yaml.safe_dump({"stages": stages})})
         command(PEERS / "dvc", "init", "--no-scm", "--quiet", cwd=self.roots["DVC"])
         command(PEERS / "dvc", "config", "core.check_update", "false", cwd=self.roots["DVC"])
 
-    def _answers(self, peer: str) -> object:
+    def _ours(self, report: Any) -> object:
+        assert report["promoted"]
+        process = Path(report["process"])
+        return [(process / name / rule.output).read_text() for name, rule in self.rules.items()]
+
+    def _theirs(self, root: Path) -> object:
+        return [(root / rule.output).read_text() for rule in self.rules.values()]
+
+
+class GateContest(Contest):
+    """Its answer is how many items each gate checked, and how many findings it gave."""
+
+    def _ours(self, report: Any) -> object:
+        assert report["promoted"]
+        return {
+            gate["skill"]: [gate["coverage"]["checked"], len(gate["findings"])]
+            for gate in report["decisions"]
+        }
+
+    def _theirs(self, root: Path) -> object:
         answers: dict[str, list[int]] = {}
-        for name in self.jobs:
-            _, *counts = json.loads((self.roots[peer] / f"out/{name}.json").read_text())
+        for name, rule in self.rules.items():
+            _, *counts = json.loads((root / rule.output).read_text())
             before = answers.get(skill := name.partition("@")[0], [0, 0])
             answers[skill] = [a + b for a, b in zip(before, counts, strict=True)]
         return answers
 
 
-def tally(report: Any) -> object:
-    assert report["promoted"]
+def gate_rules(jobs: dict[str, list[str]]) -> dict[str, Rule]:
+    """`jobs` gives the inputs of each skill, or of each `skill@batch`."""
     return {
-        gate["skill"]: [gate["coverage"]["checked"], len(gate["findings"])]
-        for gate in report["decisions"]
+        name: Rule(f"{GATE} {name.partition('@')[0]} {target} {' '.join(paths)}", paths, target)
+        for name, paths in jobs.items()
+        for target in [f"out/{name}.json"]
     }
 
 
@@ -164,7 +192,7 @@ def cells_project(count: int) -> dict[str, str]:
 
 def gates(folder: Path) -> None:
     with interfaces(folder) as ours:
-        contest = Contest(folder, ours, gates_project(20), GATES)
+        contest = GateContest(folder, ours, gates_project(20), gate_rules(GATES))
         contest.compare("Eight gates, all run", force=True, rounds=5)
         contest.compare("Eight gates, nothing changed")
         contest.compare("Eight gates, the table changed", edit=TABLE, rounds=5)
@@ -180,9 +208,30 @@ def files(folder: Path) -> None:
     }
     project = {path: table(20) for path in paths} | {"chelate.toml": CONFIG}
     with interfaces(folder) as ours:
-        contest = Contest(folder, ours, project, jobs)
+        contest = GateContest(folder, ours, project, gate_rules(jobs))
         contest.compare("2,000 tables, nothing changed", rounds=5)
         contest.compare("2,000 tables, one changed", edit=paths[1234], rounds=5)
+
+
+def steps_project(count: int) -> tuple[dict[str, str], dict[str, Rule]]:
+    """Each step reads the output of an earlier one, so that they form a tree."""
+    sources = [TABLE, *(f"s{n // 2}.out" for n in range(count - 1))]
+    rules = {
+        f"s{n}": Rule(f"tail -n +2 {source} > s{n}.out", [source], f"s{n}.out")
+        for n, source in enumerate(sources)
+    }
+    steps = [
+        {"name": name, "bash": rule.command, "inputs": rule.inputs, "outputs": [rule.output]}
+        for name, rule in rules.items()
+    ]
+    return {TABLE: table(100), "chelate.toml": tomlkit.dumps({"step": steps})}, rules
+
+
+def steps(folder: Path) -> None:
+    with interfaces(folder) as ours:
+        contest = Contest(folder, ours, *steps_project(20))
+        contest.compare("20 shell steps, all run", force=True, rounds=5)
+        contest.compare("20 shell steps, nothing changed", rounds=5)
 
 
 def notebook(folder: Path) -> None:
@@ -235,7 +284,7 @@ def commands(folder: Path) -> None:
 
 if __name__ == "__main__":
     with bench() as scratch:
-        for suite in (gates, files, notebook, cold, commands):
+        for suite in (gates, files, steps, notebook, cold, commands):
             if suite.__name__ in (sys.argv[1:] or [suite.__name__]):
                 suite(scratch / suite.__name__)
                 shutil.rmtree(scratch / suite.__name__, ignore_errors=True)

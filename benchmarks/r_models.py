@@ -62,7 +62,7 @@ def renewing(folder: Path, subjects: int) -> Callable[[], None]:
 def ours(interface: Interface, title: str, subjects: int) -> Side:
     table, options, slope, _ = CASES[title]
     return Side(
-        partial(interface.run, "longitudinal-analysis", table, options),
+        partial(interface.run, "longitudinal-analysis", [table], options),
         renewing(interface.root, subjects),
         lambda answer: slope(interface.report(answer)["decisions"][-1]["data"][table]),
     )
