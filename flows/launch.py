@@ -10,13 +10,15 @@ from chelate.engine.caller import Caller, current_caller
 from chelate.errors import EngineError
 from chelate.flows import direct
 from chelate.flows.hooks import force, open_runs, settle
+from chelate.tasks.holding import run_under_way
 
 
 def launch(flow: Flow[Any, Any], flow_run: FlowRun, caller: Caller) -> None:
     token = current_caller.set(caller)
     problem: Exception = EngineError("The flow run ended without a report.")
     try:
-        direct.run(flow, flow_run)
+        with run_under_way():
+            direct.run(flow, flow_run)
     except Exception as raised:
         problem = raised
     except BaseException as signal:  # Prefect aborts and pauses a run with these.

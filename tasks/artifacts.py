@@ -17,11 +17,10 @@ from prefect.utilities.context import get_task_and_flow_run_ids
 from chelate.engine.ledger import Entry
 from chelate.gates.report import Report
 from chelate.reports.markdown import run_markdown
+from chelate.tasks.holding import pause_for
 from chelate.workspace.cache import Cache
 
 _IMAGE = re.compile(r"!\[([^\]\n]*)\]\(([^)\n]*)\)")
-# SQLite has one writer, so a record sent during a short run would hold up the run's states.
-HELD_SECONDS = 0.5
 _MOST_TEXT = 100_000
 _MOST_IMAGE_BYTES = 300_000
 
@@ -47,10 +46,11 @@ def drain() -> None:
 def _publish(name: str, description: str, markdown: Callable[[], str]) -> None:
     task_run_id, flow_run_id = get_task_and_flow_run_ids()
     settings = get_settings_context()
-    due = time.monotonic() + HELD_SECONDS
+    made = time.monotonic()
 
     def send() -> None:
-        time.sleep(max(0, due - time.monotonic()))
+        while pause := pause_for(time.monotonic() - made):
+            time.sleep(pause)
         artifact = ArtifactCreate(
             type="markdown",
             key=re.sub(r"[^a-z0-9]+", "-", f"chelate-{name}".lower()).strip("-"),

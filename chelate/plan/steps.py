@@ -1,6 +1,7 @@
 """The user's steps, in an order that their inputs and outputs allow."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
 
@@ -30,6 +31,7 @@ def plan_steps(project: Project, inputs: Sequence[str], taken: set[str]) -> list
     steps = project.config.step
     _check_names(project, taken)
     is_output = matcher(output for step in steps for output in step.outputs).match
+    written = {step.label: matcher(step.outputs) for step in steps}
     planned = {}
     for number, step in enumerate(steps):
         if step.notebook and not (project.root / step.notebook).is_file():
@@ -39,9 +41,10 @@ def plan_steps(project: Project, inputs: Sequence[str], taken: set[str]) -> list
         needs: dict[str, None] = {}
         reads = {path for path in inputs if not is_output(path)} if step.inputs is None else set()
         for pattern in step.inputs or ():
-            makers = [s.label for s in steps if s is not step and _feeds(s, pattern)]
+            feeders = _feeders(steps, written, pattern)
+            makers = [label for label in feeders if label != step.label]
             files = [path for path in find(project.root, [pattern]) if not is_output(path)]
-            if _feeds(step, pattern) and not (makers or files):
+            if step.label in feeders and not (makers or files):
                 raise project.source.error(
                     (
                         ("step", number, "inputs"),
@@ -62,11 +65,16 @@ def plan_steps(project: Project, inputs: Sequence[str], taken: set[str]) -> list
     return _ordered(project, planned)
 
 
-def _feeds(step: Step, pattern: str) -> bool:
+def _feeders(
+    steps: Sequence[Step], written: Mapping[str, re.Pattern[str]], pattern: str
+) -> list[str]:
+    """The labels of the steps that make what the pattern names, or a part of it."""
     wanted = matcher([pattern]).match
-    return any(wanted(output.rstrip("/")) for output in step.outputs) or bool(
-        matcher(step.outputs).match(pattern)
-    )
+    return [
+        label
+        for step, (label, outputs) in zip(steps, written.items(), strict=True)
+        if outputs.match(pattern) or any(wanted(output.rstrip("/")) for output in step.outputs)
+    ]
 
 
 def _check_names(project: Project, taken: set[str]) -> None:

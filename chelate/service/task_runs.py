@@ -12,7 +12,7 @@ from prefect.events import Event
 from prefect.events.clients import PrefectEventsClient
 from prefect.states import Crashed
 
-from chelate.tasks.artifacts import HELD_SECONDS
+from chelate.tasks.holding import pause_for
 
 _UNFINISHED = {"type": {"any_": ["PENDING", "RUNNING", "CANCELLING"]}}
 
@@ -25,9 +25,8 @@ def delay_events() -> None:
     emit = PrefectEventsClient.emit
 
     async def late(self: PrefectEventsClient, event: Event) -> None:
-        age = (datetime.now(UTC) - event.occurred).total_seconds()
-        if 0 <= age < HELD_SECONDS:
-            await asyncio.sleep(HELD_SECONDS - age)
+        while pause := pause_for((datetime.now(UTC) - event.occurred).total_seconds()):
+            await asyncio.sleep(pause)
         await emit(self, event)
 
     PrefectEventsClient.emit = late  # type: ignore[method-assign,assignment]

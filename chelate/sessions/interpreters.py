@@ -78,15 +78,14 @@ class Interpreter:
 
     def packages(self, env: Env) -> dict[str, str]:
         """Installed packages and their versions, for Python and R."""
-        found: dict[str, str] = {}
-        for folder in reversed(self._layout(env)[1:]):
-            found |= _packages_in(folder, _modified(Path(folder)), self.language)
-        return dict(sorted(found.items()))
+        folders = tuple((folder, _modified(folder)) for folder in self._layout(env)[1:])
+        return dict(_packages(folders, self.language))
 
     def fingerprint(self, env: Env) -> str:
         """Changes with the interpreter's version or packages, but not with where it is."""
-        facts = [self.language, self.version(env), self.variables, self.packages(env)]
-        if not self.version(env):
+        version = self.version(env)
+        facts = [self.language, version, self.variables, self.packages(env)]
+        if not version:
             facts.append(self.argv)
         return hashlib.sha256(json.dumps(facts).encode()).hexdigest()
 
@@ -116,7 +115,7 @@ class Interpreter:
             return ("",)
         active = self.activate(env)
         search = {k: v for k, v in active.items() if k.startswith(_SEARCH_VARIABLES) or k == "PATH"}
-        changed = _modified(Path(self.executable)), _modified(self.prefix / "pyvenv.cfg")
+        changed = _modified(self.executable), _modified(self.prefix / "pyvenv.cfg")
         return _ask((self.executable, *question), tuple(sorted(search.items())), changed)
 
 
@@ -252,8 +251,16 @@ def _output(command: Sequence[str], env: Env) -> str:
     return os.fsdecode(done.stdout)
 
 
-@lru_cache(maxsize=256)
-def _packages_in(folder: str, _changed: int, language: str) -> dict[str, str]:
+@lru_cache(maxsize=64)
+def _packages(folders: tuple[tuple[str, int], ...], language: str) -> dict[str, str]:
+    """Each folder comes with the time of its last change."""
+    found: dict[str, str] = {}
+    for folder, _ in reversed(folders):
+        found |= _packages_in(folder, language)
+    return dict(sorted(found.items()))
+
+
+def _packages_in(folder: str, language: str) -> dict[str, str]:
     if language == "R":
         return {
             file.parent.name: version[1].decode()
@@ -267,8 +274,8 @@ def _packages_in(folder: str, _changed: int, language: str) -> dict[str, str]:
     }
 
 
-def _modified(path: Path) -> int:
+def _modified(path: Path | str) -> int:
     try:
-        return path.stat().st_mtime_ns
+        return os.stat(path).st_mtime_ns
     except OSError:
         return 0
