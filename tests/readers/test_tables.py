@@ -456,7 +456,7 @@ def test_every_ambiguous_column_is_known_however_many_there_are(read):
 @pytest.mark.parametrize(
     ("cells", "message"),
     [
-        ("1 ２", '"２" is not a number'),
+        ("１ ٢", '"٢" is not a number'),
         ("1.5 - 0.2-", '"0.2-" is not a number'),
         ("02134 10001", '"02134" is a code'),
     ],
@@ -465,6 +465,25 @@ def test_the_cell_that_keeps_a_column_from_being_numbers_is_named(read, cells, m
     table = read("n,x\n" + "".join(f"1,{cell}\n" for cell in cells.split()))
     with pytest.raises(Unverifiable, match=message):
         table.numeric("x")
+
+
+@pytest.mark.parametrize(
+    "cells", ["1 25 -3", "1.5 NA 2", "12% 5%", "2024-01-02 2024-11-30", "02134 10001", "1/2/2024"]
+)
+@pytest.mark.parametrize("start", [0, 30])
+def test_full_width_digits_read_as_the_usual_ones(read, cells, start):
+    rows = [f"1,{cell}\n" for cell in cells.split() * 31]
+    wide = {ord(c): ord(c) + 0xFEE0 for c in "0123456789.-/%"}
+    clean = read("n,x\n" + "".join(rows))
+    typed = read("n,x\n" + "".join(rows[:start]) + "".join(rows[start:]).translate(wide))
+    assert typed.frame.equals(clean.frame) and typed.frame.schema == clean.frame.schema
+    assert [r.rule for r in typed.remarks] == [r.rule for r in clean.remarks]
+
+
+@pytest.mark.parametrize("start", [0, 30])
+def test_text_keeps_its_full_width_characters(read, start):
+    cells = [*["１"] * start, "２", "第３组：甲"]
+    assert read("n,x\n" + "".join(f"1,{cell}\n" for cell in cells)).frame["x"].to_list() == cells
 
 
 def test_an_opendocument_sheet_that_never_closes_is_corrupt(read):

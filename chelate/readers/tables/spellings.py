@@ -17,6 +17,9 @@ NO_VALUE = ["", *"NA N/A n/a #N/A <NA> NaN nan NAN NaT NULL null".split(), *_FOR
 MISSING = frozenset([*NO_VALUE, "na", "N.A.", "n.a.", "None", "none", r"\N", *"-–—.?", "--", "---"])
 """What stands for a missing number or date. Among words, only `NO_VALUE` does."""
 
+# As a Chinese keyboard types them. Its comma is left out, since that separates the items of a list.
+NARROWED = dict(zip("０１２３４５６７８９．＋－／：％", "0123456789.+-/:%", strict=True))
+
 _GROUP = r"['’ \u00a0\u202f]"
 _EXPONENT = r"([eEdD][-+−]?[0-9]+)?"
 _CLOCK = r"[ T][0-9]{1,2}:[0-9]{2}(:[0-9]{2}([.,][0-9]+)?)?"
@@ -35,7 +38,7 @@ class Doubt(NamedTuple):
 
 def _ambiguous(what: str, hint: str) -> Doubt:
     message = f'in "{{}}" {what}, so the column is left as text'
-    return Doubt("unchecked", "ambiguous", "[-/.,][0-9]", message, hint)
+    return Doubt("unchecked", "ambiguous", r"[-/.,－／．]\d", message, hint)
 
 
 _NA_AS_CODE = Doubt(
@@ -55,7 +58,7 @@ FAILED_FORMULA = Doubt(
 _FRACTION = Doubt(
     "warning",
     "percent",
-    "%",
+    "[%％]",
     '"{}" and the rest are read as fractions, so 100% is 1',
     "Give bounds as fractions too, or move the % sign to the header.",
 )
@@ -232,7 +235,7 @@ _SHOWS_DECIMALS = [
 
 def non_numbers(cells: pl.Series) -> pl.Series:
     """Which cells of a column of text hold neither a number nor a sign that there is none."""
-    number = NUMBER.pattern.replace(r"\d", "[0-9]")
+    number, cells = NUMBER.pattern.replace(r"\d", "[0-9]"), cells.str.replace_many(NARROWED)
     return ~cells.str.contains(f"^(?:{number})$") & ~cells.is_in(sorted(MISSING))
 
 

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 import polars as pl
 
 from chelate.readers.tables.cells import present
-from chelate.readers.tables.spellings import EMPTY, MISSING, TEXT, Spelling
+from chelate.readers.tables.spellings import EMPTY, MISSING, NARROWED, TEXT, Spelling
 
 _MISSING = sorted(MISSING)
+_NARROWING = str.maketrans(NARROWED)
 _FIRST_LOOK = 20
 
 
@@ -34,18 +35,18 @@ class Typist:
         spelling, cells = self.spelling(name), pl.nth(index)
         return spelling.read(cells if spelling.direct else cells.str.strip_chars())
 
-    def _confirm(self, cells: pl.Series, typed: pl.Series) -> pl.Series:
-        name = cells.name
+    def _confirm(self, written: pl.Series, typed: pl.Series) -> pl.Series:
+        name, cells = written.name, written
         while typed.null_count() > cells.null_count() and self.spelling(name) is not TEXT:
             unread = cells.filter(typed.is_null()).drop_nulls()
             unread = unread.filter(~unread.is_in(_MISSING))
             if unread.is_empty():
                 break
-            stripped = cells.str.strip_chars()
-            if stripped.equals(cells):
+            tidied = cells.str.strip_chars().str.replace_many(NARROWED)
+            if tidied.equals(cells):
                 self._choices[name] = self._likely(unread, self._choices[name] + 1)
                 self.revisions += 1
-            cells = stripped
+            cells = written if self.spelling(name) is TEXT else tidied
             typed = cells.to_frame().select(self._reading(0, name)).to_series()
         # Looking for NaN is much quicker than replacing it.
         return typed.fill_nan(None) if typed.dtype.is_float() and typed.is_nan().any() else typed
@@ -53,7 +54,7 @@ class Typist:
     def _likely(self, cells: pl.Series, start: int) -> int:
         """The first spelling from `start` on that suits the first few values."""
         first = (cell.strip() for cell in present(cells).head(_FIRST_LOOK).to_list())
-        values = {cell for cell in first if cell not in MISSING}
+        values = {cell.translate(_NARROWING) for cell in first} - MISSING
         return next(
             index
             for index, spelling in enumerate(self._spellings)
