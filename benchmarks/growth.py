@@ -16,7 +16,7 @@ from pathlib import Path
 import pypdfium2
 from harness import CHELATE, QUIET_SECONDS, REPOSITORY, bench, command, spread
 from matplotlib.figure import Figure
-from pipeline import CONFIG, FILLER, cells_project, gates_project, lay, table
+from pipeline import CONFIG, FILLER, cells_project, gates_project, lay, steps_project, table
 
 from chelate import api
 
@@ -53,12 +53,17 @@ def cells(root: Path, count: int) -> None:
     lay(root, cells_project(count))
 
 
+def steps(root: Path, count: int) -> None:
+    lay(root, steps_project(count)[0])
+
+
 WORK = {
     "Tables": (files, 200),
     "Rows": (rows, 200_000),
     "Sections, each with a reference": (sections, 50),
     "PDF pages": (pages, 50),
     "Cells": (cells, 100),
+    "Shell steps": (steps, 20),
 }
 
 

@@ -23,6 +23,7 @@ from pipeline import lay
 
 # The inputs that were written, and the skill's options.
 Work = tuple[list[str], dict[str, Any]]
+Writer = Callable[[Path, int, random.Random], Work]
 WORDS = (
     "the of and in a to was with for by sample mass rate signal phase noise cell growth light "
     "model field angle error trial group depth layer surface flow heat probe curve peak rose fell "
@@ -44,7 +45,7 @@ def paper(paragraphs: list[str]) -> str:
     )
 
 
-def saying(remark: Callable[[random.Random], str]) -> Callable[[Path, int, random.Random], Work]:
+def saying(remark: Callable[[random.Random], str]) -> Writer:
     """A paper in which each paragraph ends with a remark."""
 
     def write(root: Path, size: int, chance: random.Random) -> Work:
@@ -114,9 +115,7 @@ def cohort(root: Path, size: int, chance: random.Random) -> Work:
     return ["cohort.csv"], {}
 
 
-def configured(
-    write: Callable[[Path, int, random.Random], Work], **options: str
-) -> Callable[[Path, int, random.Random], Work]:
+def configured(write: Writer, **options: str) -> Writer:
     return lambda *arguments: (write(*arguments)[0], options)
 
 
@@ -164,11 +163,11 @@ SKILLS = {
     "conflict-detector": ("paragraphs", 200, saying(measurement)),
     "document-evolution-tracker": ("paragraphs", 200, drafts),
     "formula-validator": ("identities", 100, saying(identity)),
-    "latex-exporter": ("paragraphs", 200, saying(identity)),
+    "latex-exporter": ("paragraphs", 200, saying(test)),
     "ml-auditor": ("rows", 2000, configured(cohort, target="outcome")),
     "notebook-replay": ("cells", 50, notebook),
     "quantitative-validator": ("reactions", 200, saying(reaction)),
-    "sci-visualizer": ("points", 5000, configured(cohort, kind="scatter", x="x0", y="x1")),
+    "sci-visualizer": ("rows", 20_000, configured(cohort, kind="line", x="x0", y="x1")),
     "security-guard": ("lines", 2000, script),
     "statistics-checker": ("tests", 200, saying(test)),
     "task-organizer": ("files", 500, inbox),
