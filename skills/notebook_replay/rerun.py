@@ -90,7 +90,8 @@ def _manager(notebook: NotebookNode, job: Job[Any], sockets: Path) -> AsyncKerne
                 f"the kernel {declared.get('name')!r} is not installed", at
             ) from None
     files = {"ip": str(sockets / "k"), "connection_file": str(sockets / "kernel.json")}
-    manager = AsyncKernelManager(transport="ipc", **files)
+    # About every other ipykernel hangs as it ends, and would be given seconds before a signal.
+    manager = AsyncKernelManager(transport="ipc", shutdown_wait_time=0.8, **files)
     manager._kernel_spec = spec  # There is no public way to give a spec that is not on disk.
     return manager
 
