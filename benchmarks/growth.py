@@ -14,7 +14,7 @@ from io import BytesIO
 from pathlib import Path
 
 import pypdfium2
-from harness import CHELATE, QUIET_SECONDS, REPOSITORY, bench, command, spread
+from harness import CHELATE, REPOSITORY, bench, command, settle, spread
 from matplotlib.figure import Figure
 from pipeline import CONFIG, FILLER, cells_project, gates_project, lay, steps_project, table
 
@@ -71,7 +71,7 @@ def timed(action: Callable[[], object], before: Callable[[], object] = list) -> 
     seconds = []
     for _ in range(3):
         before()
-        time.sleep(QUIET_SECONDS)
+        settle()
         start = time.perf_counter()
         action()
         seconds.append(time.perf_counter() - start)

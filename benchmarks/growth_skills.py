@@ -17,7 +17,7 @@ import nbformat
 import numpy as np
 import polars as pl
 import trimesh
-from harness import QUIET_SECONDS, bench, spread
+from harness import bench, settle, spread
 from harness_interfaces import Interface, interfaces
 from pipeline import lay
 
@@ -177,7 +177,7 @@ seeds = count()
 
 def timed(skill: str, size: int, way: Interface) -> float:
     paths, options = SKILLS[skill][2](way.root, size, random.Random(next(seeds)))
-    time.sleep(QUIET_SECONDS)
+    settle()
     start = time.perf_counter()
     answer = way.run(skill, paths, options)
     seconds = time.perf_counter() - start

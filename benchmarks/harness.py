@@ -13,6 +13,8 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
+import psutil
+
 REPOSITORY = Path(__file__).resolve().parent.parent
 CHELATE = str(Path(sys.executable).with_name("chelate"))
 # `make bench` installs the packages of benchmarks/peers.txt here.
@@ -23,8 +25,6 @@ QUIET = {
     "DVC_NO_ANALYTICS": "1",
     "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
 }
-# Our server stores task runs and artifacts after the answer. No peer should pay for that.
-QUIET_SECONDS = 1.5
 
 
 @dataclass(frozen=True)
@@ -70,6 +70,14 @@ def compare(
         ratio = statistics.median(counted[row]) / fastest
         goal = f"{target:g}" if ratio <= target else f"{target:g}, missed"
         print(f"| {row} | {spread(counted[row])} | {theirs} | {ratio:.2f} | {goal} |", flush=True)
+
+
+def settle() -> None:
+    """Our server stores task runs and artifacts after the answer. No side should pay for that."""
+    time.sleep(1.3)
+    for _ in range(50):
+        if psutil.cpu_percent(0.2) * psutil.cpu_count() < 20:
+            return
 
 
 def spread(seconds: Sequence[float]) -> str:

@@ -8,12 +8,11 @@ import json
 import os
 import shutil
 import sys
-import time
 from functools import partial
 from pathlib import Path
 
 import pypandoc
-from harness import CHELATE, QUIET_SECONDS, Side, bench, command, compare
+from harness import CHELATE, Side, bench, command, compare, settle
 
 PAPER = "latex_sympy"
 GATES = {"formula-validator", "quantitative-validator", "statistics-checker", "reference-auditor"}
@@ -44,11 +43,11 @@ def main() -> None:
     with bench() as scratch:
         paper = shutil.copytree(papers / PAPER, scratch / "paper", copy_function=shutil.copyfile)
         paper.chmod(0o755)
-        pause, peer = partial(time.sleep, QUIET_SECONDS), partial(read_and_import, paper / name)
+        peer = partial(read_and_import, paper / name)
         compare(
             "Check a 16-file LaTeX paper",
-            Side(lambda: check(paper), pause),
-            {"pandoc, then importing SymPy and RDKit": Side(peer, pause)},
+            Side(lambda: check(paper), settle),
+            {"pandoc, then importing SymPy and RDKit": Side(peer, settle)},
             target=1.0,
             rounds=rounds,
         )

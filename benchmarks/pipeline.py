@@ -7,7 +7,6 @@ import json
 import random
 import shutil
 import sys
-import time
 from collections.abc import Callable
 from functools import partial
 from itertools import count
@@ -17,7 +16,7 @@ from typing import Any, NamedTuple
 import nbformat
 import tomlkit
 import yaml
-from harness import CHELATE, PEERS, QUIET_SECONDS, Side, bench, command, compare
+from harness import CHELATE, PEERS, Side, bench, command, compare, settle
 from harness_interfaces import Interface, interfaces
 
 GATE = f"{sys.executable} {Path(__file__).with_name('harness_gate.py')}"
@@ -91,7 +90,7 @@ class Contest:
 
             def prepare() -> None:
                 lay(root, {edit: next(turns)} if edit else {})
-                time.sleep(QUIET_SECONDS)
+                settle()
 
             return Side(lambda: work(force), prepare, read)
 
@@ -243,7 +242,7 @@ def notebook(folder: Path) -> None:
             cells = json.loads(executed.read_text())["cells"]
             return ["".join(part for o in cell["outputs"] for part in o["text"]) for cell in cells]
 
-        return Side(work, lambda: time.sleep(QUIET_SECONDS), read)
+        return Side(work, settle, read)
 
     run = partial(command, cwd=folder)
     nbclient = partial(run, PEERS / "jupyter-execute", "cells.ipynb", "--output", "a")

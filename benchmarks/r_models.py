@@ -7,7 +7,6 @@ Each round has new data, so nothing comes from the cache. Chelate also draws its
 
 import argparse
 import math
-import time
 from collections.abc import Callable
 from functools import partial
 from itertools import count
@@ -15,7 +14,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from harness import QUIET_SECONDS, Side, bench, command, compare
+from harness import Side, bench, command, compare, settle
 from harness_interfaces import Interface, interfaces
 
 FORMULA = "y ~ t + (t | id)"
@@ -54,7 +53,7 @@ def renewing(folder: Path, subjects: int) -> Callable[[], None]:
 
     def prepare() -> None:
         simulate(folder, subjects, next(seeds))
-        time.sleep(QUIET_SECONDS)
+        settle()
 
     return prepare
 

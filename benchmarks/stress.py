@@ -13,7 +13,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import psutil
-from harness import QUIET_SECONDS, REPOSITORY, bench
+from harness import REPOSITORY, bench
 
 from chelate.agent import Client
 
@@ -46,7 +46,7 @@ def kill_at_random(chelate: Command, folder: Path, kills: int, seed: int) -> Non
             assert working_in(sites) == []
             check_history(chelate, sites)
         print(f"{hits.total()} of {kills}: {victim}", file=sys.stderr)
-    time.sleep(QUIET_SECONDS * 2)  # The last runs' tasks are yet to be recorded.
+    time.sleep(3)  # The last runs' tasks are yet to be recorded.
     check_history(chelate, sites)
     print(f"| Random kills, seed {seed} | {kills} survived | {dict(hits)} |")
 
